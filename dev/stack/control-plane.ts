@@ -1,9 +1,10 @@
-import { generateKeyPairSync } from "node:crypto";
+import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { stringify } from "yaml";
 import { freePort, type RunningProcess, run, startProcess } from "./process.ts";
 
-/** Go programs take proxies, and etcd its settings, from the environment; they get none of it. */
+/** etcd would take proxies and settings from the environment. */
 const env = {};
 
 export async function startEtcd(program: string, dir: string): Promise<{ url: string; server: RunningProcess }> {
@@ -29,22 +30,21 @@ export async function startEtcd(program: string, dir: string): Promise<{ url: st
   return { url, server };
 }
 
-export interface ApiServerSettings {
-  dir: string;
-  port: number;
-  etcdUrl: string;
-  adminToken: string;
+const TOKEN_FILE = "tokens.csv";
+const SIGNING_KEY_FILE = "service-account.key";
+
+/** Writes what kube-apiserver needs into `dir`, and returns the administrator's token. */
+export async function writeCredentials(dir: string): Promise<string> {
+  const adminToken = randomBytes(24).toString("hex");
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  await writeFile(join(dir, TOKEN_FILE), `${adminToken},admin,admin,system:masters\n`);
+  await writeFile(join(dir, SIGNING_KEY_FILE), privateKey.export({ type: "sec1", format: "pem" }));
+  return adminToken;
 }
 
-/** Writes kube-apiserver's credentials, and returns a function that starts it. It makes `dir`/apiserver.crt itself. */
-export async function prepareApiServer(program: string, settings: ApiServerSettings): Promise<() => RunningProcess> {
-  const { dir, port, etcdUrl, adminToken } = settings;
-  const tokenFile = join(dir, "tokens.csv");
-  const signingKey = join(dir, "service-account.key");
-  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  await writeFile(tokenFile, `${adminToken},admin,admin,system:masters\n`);
-  await writeFile(signingKey, privateKey.export({ type: "sec1", format: "pem" }));
-  const args = [
+/** kube-apiserver signs its own certificate, and leaves it in `dir` as apiserver.crt. */
+export function apiServerArgs({ dir, port, etcdUrl }: { dir: string; port: number; etcdUrl: string }): string[] {
+  return [
     `--etcd-servers=${etcdUrl}`,
     `--cert-dir=${dir}`,
     `--secure-port=${port}`,
@@ -54,12 +54,28 @@ export async function prepareApiServer(program: string, settings: ApiServerSetti
     "--endpoint-reconciler-type=none",
     "--service-cluster-ip-range=10.96.0.0/16",
     "--authorization-mode=RBAC",
-    `--token-auth-file=${tokenFile}`,
+    `--token-auth-file=${join(dir, TOKEN_FILE)}`,
     "--service-account-issuer=https://kubernetes.default.svc",
-    `--service-account-key-file=${signingKey}`,
-    `--service-account-signing-key-file=${signingKey}`,
+    `--service-account-key-file=${join(dir, SIGNING_KEY_FILE)}`,
+    `--service-account-signing-key-file=${join(dir, SIGNING_KEY_FILE)}`,
     "--feature-gates=MutatingAdmissionPolicy=true",
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
   ];
-  return () => startProcess(program, args, { env });
+}
+
+/** One context for each entry of `servers`; the first is current. */
+export function renderKubeconfig(
+  servers: Record<string, string>,
+  caFile: string,
+  user: { token: string } | { tokenFile: string },
+): string {
+  const entries = Object.entries(servers);
+  return stringify({
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: entries.map(([name, server]) => ({ name, cluster: { server, "certificate-authority": caFile } })),
+    users: [{ name: "local", user }],
+    contexts: entries.map(([name]) => ({ name, context: { cluster: name, user: "local" } })),
+    "current-context": entries[0]?.[0],
+  });
 }

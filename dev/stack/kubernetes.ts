@@ -1,21 +1,10 @@
-import { randomBytes } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { parse, stringify } from "yaml";
-import {
-  type ApiRequest,
-  bodyOf,
-  createApiClient,
-  createIfAbsent,
-  ensureNamespace,
-  serverSideApply,
-} from "./api-client.ts";
-import { prepareApiServer, startEtcd } from "./control-plane.ts";
-import { createTempDir, freePort, type RunningProcess, run, waitFor } from "./process.ts";
+import { type ApiRequest, bodyOf, createApiClient, createIfAbsent, ensureNamespace } from "./api-client.ts";
+import { apiServerArgs, renderKubeconfig, startEtcd, writeCredentials } from "./control-plane.ts";
+import { applyCrd, OWN_CRD } from "./manifests.ts";
+import { createTempDir, freePort, type RunningProcess, run, startProcess } from "./process.ts";
 import { findPrograms } from "./programs.ts";
-
-const OWN_CRD = fileURLToPath(new URL("../crds/scyllaclusters.yaml", import.meta.url));
 
 export interface KubeconfigOptions {
   /** With neither `token` nor `tokenFile`, the administrator's token. */
@@ -54,9 +43,8 @@ export async function startKubernetes(options: { crd?: string | false } = {}): P
   const port = await freePort();
   const url = `https://127.0.0.1:${port}`;
   const caFile = join(dir, "apiserver.crt");
-  const adminToken = randomBytes(24).toString("hex");
+  const adminToken = await writeCredentials(dir);
   const etcd = await startEtcd(programs.etcd, dir);
-  const launch = await prepareApiServer(programs["kube-apiserver"], { dir, port, etcdUrl: etcd.url, adminToken });
   let apiServer: RunningProcess | undefined;
   let client: ReturnType<typeof createApiClient> | undefined;
 
@@ -67,7 +55,7 @@ export async function startKubernetes(options: { crd?: string | false } = {}): P
 
   async function startApiServer() {
     if (apiServer) return;
-    apiServer = launch();
+    apiServer = startProcess(programs["kube-apiserver"], apiServerArgs({ dir, port, etcdUrl: etcd.url }), { env: {} });
     await apiServer.waitUntil(async () => {
       const ca = await readFile(caFile, "utf8");
       if (!ca) return false;
@@ -91,7 +79,9 @@ export async function startKubernetes(options: { crd?: string | false } = {}): P
   let kubeconfigCount = 0;
   async function writeKubeconfig({ token = adminToken, tokenFile, server = url }: KubeconfigOptions = {}) {
     const path = join(dir, `kubeconfig${kubeconfigCount++ || ""}`);
-    await writeFile(path, renderKubeconfig(server, caFile, tokenFile ? { tokenFile } : { token }), { mode: 0o600 });
+    await writeFile(path, renderKubeconfig({ local: server }, caFile, tokenFile ? { tokenFile } : { token }), {
+      mode: 0o600,
+    });
     return path;
   }
 
@@ -124,29 +114,6 @@ export async function startKubernetes(options: { crd?: string | false } = {}): P
     await close();
     throw error;
   }
-}
-
-function renderKubeconfig(server: string, caFile: string, user: KubeconfigOptions): string {
-  return stringify({
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name: "local", cluster: { server, "certificate-authority": caFile } }],
-    users: [{ name: "local", user }],
-    contexts: [{ name: "local", context: { cluster: "local", user: "local" } }],
-    "current-context": "local",
-  });
-}
-
-async function applyCrd(request: ApiRequest, path: string): Promise<void> {
-  const crd = parse(await readFile(path, "utf8"));
-  await serverSideApply(request, `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${crd.metadata.name}`, crd);
-  const { group, names, versions } = crd.spec;
-  const version = versions.find((candidate: { storage: boolean }) => candidate.storage).name;
-  await waitFor(`${crd.metadata.name} to be served`, async () => {
-    const discovery = await request("GET", `/apis/${group}/${version}`);
-    const isListed = discovery.body.resources?.some((resource: { name: string }) => resource.name === names.plural);
-    return isListed && (await request("GET", `/apis/${group}/${version}/${names.plural}?limit=1`)).status === 200;
-  });
 }
 
 async function serviceAccountToken(request: ApiRequest, namespace: string, name: string): Promise<string> {

@@ -13,7 +13,6 @@ const CONDA_PACKAGES = {
   kubectl: "kubernetes-client=1.34",
   helm: "kubernetes-helm",
   "docker-compose": "docker-compose",
-  promtool: "prometheus",
 } as const;
 
 export type ProgramName = keyof typeof CONDA_PACKAGES;
@@ -39,7 +38,7 @@ function locate(name: ProgramName): string | undefined {
   return findOnPath(name) ?? (existsSync(markerOf(name)) ? executableIn(join(prefixOf(name), "bin"), name) : undefined);
 }
 
-function findOnPath(name: string): string | undefined {
+export function findOnPath(name: string): string | undefined {
   const directories = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
   return directories.map((directory) => executableIn(directory, name)).find(Boolean);
 }
