@@ -24,6 +24,7 @@ const MAX_LENGTH = 1000;
 const ZONE_PREFIX = /^(?:CRON_)?TZ=([^ ]*) /;
 // Go's idea of a blank, which differs from \s in U+0085 and the byte-order mark.
 const BLANKS = /\p{White_Space}+/u;
+const PADDING = /^\p{White_Space}+|\p{White_Space}+$/gu;
 
 /** Refuses what Manager refuses, and what it takes but would never run, or run at another pace than is written. */
 export const parseCron: (expr: string) => Cron = memoise(4096, (expr: string) => {
@@ -31,19 +32,15 @@ export const parseCron: (expr: string) => Cron = memoise(4096, (expr: string) =>
   const [prefix, zone] = ZONE_PREFIX.exec(expr) ?? [];
   // To Manager's cron library, the zone Local means that no zone is given.
   const zonePrefix = zone === undefined || zone === "Local" ? undefined : parsePart("time zone", zone, parseTimezone);
-  const body = prefix ? wordsOf(expr.slice(prefix.length)).join(" ") : expr;
+  const body = prefix ? expr.slice(prefix.length).replace(PADDING, "") : expr;
   if (body.startsWith(EVERY)) {
     return { kind: "every", seconds: parsePart("period", body.slice(EVERY.length), parsePeriod) };
   }
   return { kind: "calendar", calendar: parseCalendar(sixFields(body)), zonePrefix };
 });
 
-function wordsOf(text: string): string[] {
-  return text.split(BLANKS).filter((word) => word !== "");
-}
-
 function sixFields(body: string): string[] {
-  const fields = wordsOf(DESCRIPTORS.get(body) ?? body);
+  const fields = (DESCRIPTORS.get(body) ?? body).split(BLANKS).filter((field) => field !== "");
   if (fields.length === 5) return ["0", ...fields];
   if (fields.length === 6) return fields;
   throw new ValueError(
