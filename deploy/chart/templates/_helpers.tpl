@@ -1,0 +1,99 @@
+{{/* Short enough to take a suffix and stay a DNS label. A name that is cut ends in a hash, so it stays unique. */}}
+{{- define "sync.name" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- if gt (len $name) 52 -}}
+{{- $name = printf "%s-%s" (trunc 43 $name) (sha256sum $name | trunc 8) -}}
+{{- end -}}
+{{- $name -}}
+{{- end }}
+
+{{/* For objects outside the release's namespace, where two releases of one name must not collide. */}}
+{{- define "sync.globalName" -}}
+{{ include "sync.name" . }}.{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "sync.redisName" -}}
+{{ include "sync.name" . }}-redis
+{{- end }}
+
+{{- define "sync.redisPasswordSecret" -}}
+{{ .Values.redis.passwordSecret | default (include "sync.redisName" .) | quote }}
+{{- end }}
+
+{{- define "sync.releaseLabels" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "sync.labels" -}}
+{{ include "sync.releaseLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "sync.serviceSelector" -}}
+{{ include "sync.releaseLabels" . }}
+app.kubernetes.io/component: service
+{{- end }}
+
+{{- define "sync.redisSelector" -}}
+{{ include "sync.releaseLabels" . }}
+app.kubernetes.io/component: redis
+{{- end }}
+
+{{/* Takes the root context, then optionally `name` (default: the release's) and extra `labels`. */}}
+{{- define "sync.metadata" -}}
+name: {{ .name | default (include "sync.name" .root) }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- include "sync.labels" .root | fromYaml | merge (deepCopy (.labels | default dict)) | toYaml | nindent 2 }}
+{{- end }}
+
+{{/* What both pod specs share. Takes the root context and the workload's own `values`. */}}
+{{- define "sync.podSettings" -}}
+{{- /* Service links would turn a Service named "metrics" or "redis" into variables such as METRICS_PORT. */ -}}
+enableServiceLinks: false
+securityContext:
+  {{- toYaml .root.Values.podSecurityContext | nindent 2 }}
+{{- with .root.Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- range $key, $value := pick .values "affinity" "tolerations" "nodeSelector" "priorityClassName" "topologySpreadConstraints" }}
+{{- if $value }}
+{{ dict $key $value | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "sync.containerSecurityContext" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities:
+  drop: [ALL]
+{{- end }}
+
+{{/* labelSelector in the text form that LABEL_SELECTOR takes. */}}
+{{- define "sync.labelSelectorText" -}}
+{{- $terms := list -}}
+{{- range $key, $value := .matchLabels -}}
+{{- $terms = append $terms (printf "%s=%s" $key $value) -}}
+{{- end -}}
+{{- range .matchExpressions -}}
+{{- if has .operator (list "In" "NotIn") -}}
+{{- $terms = append $terms (printf "%s %s (%s)" .key (lower .operator) (join "," .values)) -}}
+{{- else -}}
+{{- $terms = append $terms (printf "%s%s" (eq .operator "Exists" | ternary "" "!") .key) -}}
+{{- end -}}
+{{- end -}}
+{{- join "," $terms -}}
+{{- end }}
+
+{{/* The newest version of MutatingAdmissionPolicy that the API server offers, or nothing. */}}
+{{- define "sync.policyApiVersion" -}}
+{{- if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" -}}
+admissionregistration.k8s.io/v1
+{{- else if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" -}}
+admissionregistration.k8s.io/v1beta1
+{{- end -}}
+{{- end }}

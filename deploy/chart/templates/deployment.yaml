@@ -1,0 +1,119 @@
+{{- $values := .Values }}
+{{- $scheme := empty $values.tlsSecret | ternary "HTTP" "HTTPS" }}
+{{- $settings := dict
+  "HOST" "0.0.0.0"
+  "PORT" "8080"
+  "METRICS_PORT" "9090"
+  "MANAGER_URL" $values.manager.url
+  "MANAGER_TIMEOUT" $values.manager.timeout
+  "WATCH_NAMESPACES" (join "," $values.watchNamespaces)
+  "LABEL_SELECTOR" (include "sync.labelSelectorText" ($values.labelSelector | default dict))
+  "RESYNC_INTERVAL" $values.resyncInterval
+  "CONCURRENCY" $values.concurrency
+  "INSTANCE_ID" $values.instanceId
+  "ON_DELETE" $values.onDelete
+  "LOG_LEVEL" $values.logLevel
+  "OPERATOR_LEASE_NAMESPACE" $values.operatorLeaseNamespace
+}}
+{{- $mounts := list }}
+{{- range list
+  (dict "name" "tls" "secret" $values.tlsSecret "files" (dict "TLS_CERT_FILE" "tls.crt" "TLS_KEY_FILE" "tls.key"))
+  (dict "name" "manager-ca" "secret" $values.manager.caSecret "files" (dict "MANAGER_CA_FILE" "ca.crt"))
+  (dict "name" "manager-client" "secret" $values.manager.clientCertSecret "files" (dict "MANAGER_CERT_FILE" "tls.crt" "MANAGER_KEY_FILE" "tls.key"))
+}}
+{{- if .secret }}
+{{- $path := printf "/etc/scylla-task-sync/%s" .name }}
+{{- $mounts = append $mounts (set . "path" $path) }}
+{{- range $variable, $file := .files }}
+{{- $_ := set $settings $variable (printf "%s/%s" $path $file) }}
+{{- end }}
+{{- end }}
+{{- end -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "sync.metadata" (dict "root" .) | nindent 2 }}
+spec:
+  replicas: {{ $values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "sync.serviceSelector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "sync.serviceSelector" . | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with $values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "sync.name" . }}
+      # Running syncs get 25 seconds to finish.
+      terminationGracePeriodSeconds: 30
+      {{- include "sync.podSettings" (dict "root" . "values" $values) | nindent 6 }}
+      containers:
+        - name: service
+          image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          args: [run]
+          env:
+            {{- range $name, $value := $settings }}
+            {{- if $value }}
+            - name: {{ $name }}
+              value: {{ quote $value }}
+            {{- end }}
+            {{- end }}
+            {{- if $values.redis.externalSecret }}
+            - name: REDIS_URL
+              valueFrom:
+                secretKeyRef: { name: {{ quote $values.redis.externalSecret }}, key: url }
+            - name: REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef: { name: {{ quote $values.redis.externalSecret }}, key: password, optional: true }
+            {{- else }}
+            - name: REDIS_URL
+              value: redis://{{ include "sync.redisName" . }}.{{ .Release.Namespace }}.svc:6379
+            - name: REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef: { name: {{ include "sync.redisPasswordSecret" . }}, key: password }
+            {{- end }}
+            {{- with $values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - { name: api, containerPort: 8080 }
+            - { name: metrics, containerPort: 9090 }
+          startupProbe:
+            httpGet: { path: /healthz, port: api, scheme: {{ $scheme }} }
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: { path: /healthz, port: api, scheme: {{ $scheme }} }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { path: /readyz, port: api, scheme: {{ $scheme }} }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml $values.resources | nindent 12 }}
+          securityContext:
+            {{- include "sync.containerSecurityContext" . | nindent 12 }}
+          {{- with $mounts }}
+          volumeMounts:
+            {{- range . }}
+            - { name: {{ .name }}, mountPath: {{ .path }}, readOnly: true }
+            {{- end }}
+      volumes:
+        {{- range . }}
+        - name: {{ .name }}
+          secret:
+            secretName: {{ quote .secret }}
+            # Only the keys that are read: an authority's Secret may also hold its private key.
+            items:
+              {{- range .files }}
+              - { key: {{ . }}, path: {{ . }} }
+              {{- end }}
+        {{- end }}
+          {{- end }}

@@ -1,0 +1,33 @@
+{{- $metrics := .Values.metrics }}
+{{- $name := include "sync.name" . }}
+{{- if $metrics.serviceMonitor.enabled -}}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "sync.metadata" (dict "root" . "labels" $metrics.serviceMonitor.labels) | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "sync.serviceSelector" . | nindent 6 }}
+  endpoints:
+    - { port: metrics, path: /metrics, scheme: http, interval: {{ $metrics.serviceMonitor.interval }} }
+{{- end }}
+{{- if $metrics.rules.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "sync.metadata" (dict "root" . "labels" $metrics.rules.labels) | nindent 2 }}
+spec:
+  {{- /* Each release watches its own series, so that a healthy one cannot hide another that is down. */}}
+  {{- .Files.Get "files/alerts.yaml" | replace `job="scylla-task-sync"` (printf `job=%q, namespace=%q` $name .Release.Namespace) | nindent 2 }}
+{{- end }}
+{{- if $metrics.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "sync.metadata" (dict "root" . "name" (printf "%s-dashboard" $name) "labels" $metrics.dashboard.labels) | nindent 2 }}
+data:
+  scylla-task-sync.json: {{ .Files.Get "files/dashboard.json" | quote }}
+{{- end }}

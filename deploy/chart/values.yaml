@@ -1,0 +1,110 @@
+image:
+  # Build the image from the Dockerfile and push it where your nodes can pull it.
+  repository: scylla-task-sync
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+manager:
+  url: http://scylla-manager.scylla-manager.svc/api/v1
+  # A Secret with ca.crt, for a Manager behind a private authority.
+  caSecret: ""
+  # A Secret with tls.crt and tls.key, for a Manager that asks for a client certificate.
+  clientCertSecret: ""
+  timeout: ""
+
+# Namespaces to watch, and the only ones where the service may read Secrets. Empty means all.
+watchNamespaces: []
+# matchLabels and matchExpressions that a ScyllaCluster must meet. Empty means all.
+labelSelector: {}
+
+# Empty values leave the service's own defaults in place.
+resyncInterval: ""
+concurrency: null
+instanceId: ""
+onDelete: ""
+logLevel: ""
+operatorLeaseNamespace: ""
+extraEnv: []
+
+# A Secret with tls.crt and tls.key makes the API and the page HTTPS.
+tlsSecret: ""
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 160Mi
+  limits:
+    memory: 384Mi
+# Without an affinity or constraints, the scheduler's default spreads replicas over nodes and zones.
+affinity: {}
+tolerations: []
+nodeSelector: {}
+priorityClassName: ""
+topologySpreadConstraints: []
+podLabels: {}
+podAnnotations: {}
+# For both workloads. Set the ids to null where the platform assigns them, as OpenShift does.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# Stops Scylla Operator 1.18 and later from erasing status.managerId, status.backups and status.repairs on clusters
+# that were handed over. Installed only where the API server offers MutatingAdmissionPolicy.
+statusPolicy:
+  enabled: true
+  # User names, besides the service's own, that may remove those fields.
+  exemptUsers: []
+
+redis:
+  # A Secret whose key `url` names an outside Redis, and whose optional key `password` holds its password.
+  # With it, the chart runs no Redis and the rest of this section is unused.
+  externalSecret: ""
+  # A Secret with the key `password`. Empty means that the chart makes one, and keeps it through upgrades.
+  passwordSecret: ""
+  image:
+    repository: redis
+    tag: 8.2-alpine
+    pullPolicy: IfNotPresent
+  # Keep it below the memory limit: past it Redis refuses writes, and past the limit it is killed.
+  maxmemory: 192mb
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+    limits:
+      memory: 256Mi
+  networkPolicy:
+    enabled: true
+  affinity: {}
+  tolerations: []
+  nodeSelector: {}
+  priorityClassName: ""
+
+metrics:
+  # /metrics names every cluster and task, and asks for no token. NetworkPolicy peers listed here become the only
+  # ones that can reach it. Empty leaves it open to every pod.
+  allowFrom: []
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"

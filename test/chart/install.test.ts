@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { bodyOf } from "../../dev/stack/api-client.ts";
+import { clusterPath, createCluster } from "../../dev/stack/clusters.ts";
+import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
+import { waitFor } from "../../dev/stack/process.ts";
+import { installedPodTemplate, REDIS, release, SERVICE } from "./helm.ts";
+
+const HANDED_OVER = { "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration": "true" };
+const SELECTED = { backup: "sync" };
+const values = {
+  watchNamespaces: ["prod"],
+  labelSelector: { matchLabels: SELECTED },
+  statusPolicy: { exemptUsers: ["system:serviceaccount:operator:exempt"] },
+  tlsSecret: "api-tls",
+  metrics: { allowFrom: [{ podSelector: {} }], dashboard: { enabled: true } },
+};
+let kube: Kube;
+
+beforeAll(async () => {
+  kube = await startKubernetes();
+  const restricted = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await kube.request("POST", "/api/v1/namespaces", { metadata: { name: "ops", labels: restricted } });
+  await kube.request("POST", "/api/v1/namespaces", { metadata: { name: "prod" } });
+  await kube.request("POST", "/api/v1/namespaces/ops/serviceaccounts", { metadata: { name: "default" } });
+  await release(kube, "install", "ops", values);
+});
+afterAll(() => kube?.close());
+
+test("an upgrade changes the workload and keeps the Redis password", async () => {
+  const password = async () =>
+    atob((await kube.request("GET", `/api/v1/namespaces/ops/secrets/${REDIS}`)).body.data.password);
+  const before = await password();
+  await release(kube, "upgrade", "ops", { ...values, image: { tag: "next" } });
+  expect((await installedPodTemplate(kube, "ops", SERVICE)).spec.containers[0].image).toBe("scylla-task-sync:next");
+  expect(before).toMatch(/^\w{40}$/);
+  expect(await password()).toBe(before);
+});
+
+test.for([SERVICE, REDIS])("%s meets the restricted Pod Security level", async (name) => {
+  const { spec } = await installedPodTemplate(kube, "ops", name);
+  const admit = (spec) => kube.request("POST", "/api/v1/namespaces/ops/pods?dryRun=All", { metadata: { name }, spec });
+  expect(await admit(spec)).toMatchObject({ status: 201 });
+  expect((await admit({ ...spec, securityContext: {} })).body.message).toContain("violates PodSecurity");
+});
+
+describe("the status policy", () => {
+  const ours = {
+    managerId: "8f1c",
+    backups: [{ name: "nightly", id: "b1", retention: 7, location: ["s3:bucket"], labels: { a: "b" } }],
+    repairs: [{ name: "weekly", id: "r1", failFast: true, error: 'last run failed: "x"' }],
+  };
+  const tokens = {};
+  let clusterCount = 0;
+
+  /** Replaces the whole status, as the Operator does, and returns what was stored. */
+  async function replaceStatus({ from = ours, to, writer = "operator", ...cluster }) {
+    const [namespace, name] = [cluster.namespace ?? "prod", `db${clusterCount++}`];
+    const path = `${clusterPath(namespace, name)}/status`;
+    let object = await createCluster(kube, { namespace, name, labels: SELECTED, annotations: HANDED_OVER, ...cluster });
+    if (from) object = bodyOf(await kube.request("PATCH", path, { status: from }));
+    const response =
+      writer === "service"
+        ? await kube.request("PATCH", path, { status: to }, { token: tokens.service })
+        : await kube.request("PUT", path, { ...object, status: to }, { token: tokens[writer] });
+    return bodyOf(response).status;
+  }
+
+  beforeAll(async () => {
+    tokens.service = await kube.serviceAccountToken("ops", SERVICE);
+    tokens.operator = await kube.serviceAccountToken("operator", "operator");
+    tokens.exempt = await kube.serviceAccountToken("operator", "exempt");
+    await kube.request("POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", {
+      metadata: { name: "operator" },
+      roleRef: { kind: "ClusterRole", name: "cluster-admin" },
+      subjects: [{ kind: "Group", name: "system:serviceaccounts:operator" }],
+    });
+    // The API server takes some seconds to load a new policy and a new CRD's schema, and may answer 503 meanwhile.
+    await waitFor("the policy", async () => {
+      await sleep(200);
+      return Boolean((await replaceStatus({ to: {} }).catch(() => undefined))?.managerId);
+    });
+  });
+
+  test("puts back what the Operator erases, and keeps what it wrote", async () => {
+    expect(await replaceStatus({ to: { members: 3 } })).toEqual({ ...ours, members: 3 });
+    expect(await replaceStatus({ to: undefined })).toEqual(ours);
+  });
+
+  test("adds nothing where there was nothing", async () => {
+    expect(await replaceStatus({ from: null, to: { members: 3 } })).toEqual({ members: 3 });
+    expect(await replaceStatus({ from: { members: 1 }, to: { members: 3 } })).toEqual({ members: 3 });
+    expect(await replaceStatus({ from: { repairs: ours.repairs }, to: {} })).toEqual({ repairs: ours.repairs });
+  });
+
+  test("lets another controller write new values", async () => {
+    const theirs = { managerId: "other", backups: [{ name: "nightly", id: "b2" }] };
+    expect(await replaceStatus({ to: theirs })).toEqual({ ...ours, ...theirs });
+  });
+
+  test("lets the service remove a field", async () => {
+    const { backups: _, ...rest } = ours;
+    expect(await replaceStatus({ writer: "service", to: { backups: null } })).toEqual(rest);
+  });
+
+  test.for([
+    ["a cluster that the Operator still syncs", { annotations: undefined }],
+    ["a namespace that is not watched", { namespace: "elsewhere" }],
+    ["a cluster outside the label selector", { labels: { backup: "other" } }],
+    ["an exempt user", { writer: "exempt" }],
+  ])("leaves alone %s", async ([, options]) => {
+    expect(await replaceStatus({ ...options, to: { members: 3 } })).toEqual({ members: 3 });
+  });
+});

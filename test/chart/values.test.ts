@@ -1,0 +1,134 @@
+import { describe, expect, test } from "vitest";
+import { find, plainEnv, REDIS, render, SERVICE } from "./helm.ts";
+
+const podOf = (objects, name = SERVICE) => find(objects, "Deployment", name).spec.template.spec;
+
+describe("values.schema.json", () => {
+  test.for([
+    ["toleration", { toleration: [] }],
+    ["nodeselector", { redis: { nodeselector: {} } }],
+    ["efect", { tolerations: [{ key: "a", efect: "NoSchedule" }] }],
+    ["nodeAfinity", { redis: { affinity: { nodeAfinity: {} } } }],
+    ["onDelete", { onDelete: "delete" }],
+    ["resyncInterval", { resyncInterval: "60" }],
+    ["watchNamespaces", { watchNamespaces: ["a,b"] }],
+    ["values", { labelSelector: { matchExpressions: [{ key: "tier", operator: "In" }] } }],
+  ])("refuses a bad %s, and names it", async ([name, values]) => {
+    await expect(render(values)).rejects.toThrow(new RegExp(`schema[^]*${name}`));
+  });
+});
+
+test("settings become the service's variables", async () => {
+  const objects = await render({
+    manager: { url: "https://manager.example/api/v1", timeout: "90s" },
+    watchNamespaces: ["prod", "staging"],
+    labelSelector: {
+      matchLabels: { team: "db" },
+      matchExpressions: [
+        { key: "tier", operator: "In", values: ["a", "b"] },
+        { key: "zone", operator: "NotIn", values: ["c"] },
+        { key: "backup", operator: "Exists" },
+        { key: "legacy", operator: "DoesNotExist" },
+      ],
+    },
+    resyncInterval: "5m",
+    concurrency: 8,
+    instanceId: "0123",
+    onDelete: "deregister",
+    logLevel: "debug",
+    operatorLeaseNamespace: "manager",
+    extraEnv: [{ name: "TZ", value: "UTC" }],
+  });
+  expect(plainEnv(podOf(objects).containers[0])).toEqual({
+    HOST: "0.0.0.0",
+    PORT: "8080",
+    METRICS_PORT: "9090",
+    REDIS_URL: `redis://${REDIS}.ops.svc:6379`,
+    MANAGER_URL: "https://manager.example/api/v1",
+    MANAGER_TIMEOUT: "90s",
+    WATCH_NAMESPACES: "prod,staging",
+    LABEL_SELECTOR: "team=db,tier in (a,b),zone notin (c),backup,!legacy",
+    RESYNC_INTERVAL: "5m",
+    CONCURRENCY: "8",
+    INSTANCE_ID: "0123",
+    ON_DELETE: "deregister",
+    LOG_LEVEL: "debug",
+    OPERATOR_LEASE_NAMESPACE: "manager",
+    TZ: "UTC",
+  });
+  expect(find(objects, "ClusterRole").rules.flatMap((rule) => rule.resources)).toEqual([
+    "tokenreviews",
+    "subjectaccessreviews",
+    "customresourcedefinitions",
+    "leases",
+  ]);
+});
+
+test("each certificate variable names a mounted key, and the probes follow HTTPS", async () => {
+  const pod = podOf(await render({ tlsSecret: "api", manager: { caSecret: "ca", clientCertSecret: "client" } }));
+  const [container] = pod.containers;
+  const sources = new Map();
+  for (const { name, mountPath } of container.volumeMounts) {
+    const { secretName, items } = pod.volumes.find((volume) => volume.name === name).secret;
+    for (const { key, path } of items) sources.set(`${mountPath}/${path}`, `${secretName}:${key}`);
+  }
+  const files = Object.entries(plainEnv(container)).filter(([name]) => name.endsWith("_FILE"));
+  expect(Object.fromEntries(files.map(([name, path]) => [name, sources.get(path)]))).toEqual({
+    TLS_CERT_FILE: "api:tls.crt",
+    TLS_KEY_FILE: "api:tls.key",
+    MANAGER_CA_FILE: "ca:ca.crt",
+    MANAGER_CERT_FILE: "client:tls.crt",
+    MANAGER_KEY_FILE: "client:tls.key",
+  });
+  const probes = [container.startupProbe, container.livenessProbe, container.readinessProbe];
+  expect(probes.map((probe) => probe.httpGet.scheme)).toEqual(["HTTPS", "HTTPS", "HTTPS"]);
+});
+
+test("an outside Redis replaces the chart's own", async () => {
+  const objects = await render({ redis: { externalSecret: "queue" } });
+  expect(objects.filter((object) => object.metadata.name === REDIS)).toEqual([]);
+  expect(podOf(objects).containers[0].env.filter((entry) => entry.name.startsWith("REDIS_"))).toEqual([
+    { name: "REDIS_URL", valueFrom: { secretKeyRef: { name: "queue", key: "url" } } },
+    { name: "REDIS_PASSWORD", valueFrom: { secretKeyRef: { name: "queue", key: "password", optional: true } } },
+  ]);
+});
+
+test("a password of the user's is given to both workloads, and none is made", async () => {
+  const objects = await render({ redis: { passwordSecret: "mine" } });
+  expect(find(objects, "Secret")).toBeUndefined();
+  for (const name of [SERVICE, REDIS]) {
+    expect(podOf(objects, name).containers[0].env).toContainEqual({
+      name: "REDIS_PASSWORD",
+      valueFrom: { secretKeyRef: { name: "mine", key: "password" } },
+    });
+  }
+});
+
+test("only the service reaches Redis, and only the listed peers reach the metrics", async () => {
+  const prometheus = { namespaceSelector: { matchLabels: { team: "monitoring" } } };
+  const objects = await render({ metrics: { allowFrom: [prometheus], serviceMonitor: { enabled: true } } });
+  const labelsOf = (name) => find(objects, "Deployment", name).spec.template.metadata.labels;
+  expect(find(objects, "NetworkPolicy", REDIS).spec).toEqual({
+    podSelector: { matchLabels: labelsOf(REDIS) },
+    policyTypes: ["Ingress", "Egress"],
+    ingress: [{ ports: [{ port: 6379 }], from: [{ podSelector: { matchLabels: labelsOf(SERVICE) } }] }],
+  });
+  expect(find(objects, "NetworkPolicy", SERVICE).spec.ingress).toEqual([
+    { ports: [{ port: 8080 }] },
+    { ports: [{ port: 9090 }], from: [prometheus] },
+  ]);
+
+  const { selector, endpoints } = find(objects, "ServiceMonitor").spec;
+  const service = find(objects, "Service", SERVICE);
+  expect(service.metadata.labels).toMatchObject(selector.matchLabels);
+  expect(find(objects, "Service", REDIS).metadata.labels).not.toMatchObject(selector.matchLabels);
+  expect(service.spec.ports.find((port) => port.name === endpoints[0].port).port).toBe(9090);
+});
+
+test("the status policy takes the newest version on offer, and is left out when there is none", async () => {
+  const offer = (version) => `--api-versions=admissionregistration.k8s.io/${version}/MutatingAdmissionPolicy`;
+  const versionWith = async (values, args) => find(await render(values, args), "MutatingAdmissionPolicy")?.apiVersion;
+  expect(await versionWith({}, [offer("v1beta1"), offer("v1")])).toBe("admissionregistration.k8s.io/v1");
+  expect(await versionWith({ statusPolicy: { enabled: false } }, [offer("v1")])).toBeUndefined();
+  expect(await versionWith({}, [])).toBeUndefined();
+});
