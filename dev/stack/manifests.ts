@@ -1,10 +1,22 @@
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse, parseAllDocuments } from "yaml";
 import { type ApiRequest, bodyOf, ensureNamespace, serverSideApply } from "./api-client.ts";
 import { waitFor } from "./process.ts";
 
 export const OWN_CRD = fileURLToPath(new URL("../crds/scyllaclusters.yaml", import.meta.url));
+export const CHART_CRDS = fileURLToPath(new URL("../../deploy/chart/crds", import.meta.url));
+export const SAMPLES = fileURLToPath(new URL("../samples", import.meta.url));
+
+/** The YAML files of a directory, in order of name. */
+export async function manifestsIn(directory: string): Promise<string[]> {
+  const names = await readdir(directory);
+  return names
+    .filter((name) => name.endsWith(".yaml"))
+    .sort()
+    .map((name) => join(directory, name));
+}
 
 interface ApiResource {
   name: string;

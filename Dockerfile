@@ -1,0 +1,29 @@
+# Any image with Node.js 20.19 or later, npm and a shell.
+ARG BASE_IMAGE=node:22-slim
+
+FROM ${BASE_IMAGE} AS sources
+WORKDIR /app
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY . .
+
+# The Manager simulator and the helpers of docker-compose.yaml.
+FROM sources AS dev
+ENV HOST=0.0.0.0 PORT=5080
+USER 65532:65532
+ENTRYPOINT ["node", "--import", "tsx"]
+CMD ["dev/manager/main.ts"]
+
+FROM sources AS build
+RUN npm run build
+
+FROM ${BASE_IMAGE} AS production
+WORKDIR /app
+COPY package.json LICENSE ./
+COPY --from=build /app/dist dist
+ENV NODE_ENV=production HOST=0.0.0.0
+# Numeric, so that Kubernetes can verify runAsNonRoot.
+USER 65532:65532
+EXPOSE 8080
+ENTRYPOINT ["node", "/app/dist/main.js"]
+CMD ["run"]
