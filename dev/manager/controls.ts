@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { faultSchema } from "./faults.ts";
+import { NODE_MODES } from "./nodes.ts";
+import { type ApiRequest, json, type Reply } from "./routes.ts";
+import type { Simulator } from "./simulator.ts";
+
+const milliseconds = z.number().nonnegative().optional();
+const date = z.iso.datetime({ offset: true }).transform((text) => new Date(text));
+const someCluster = { cluster: z.string().optional() };
+const oneTask = { cluster: z.string(), type: z.string(), name: z.string() };
+const namedLists = z.record(z.string(), z.array(z.string())).optional();
+
+type Control = (simulator: Simulator, request: ApiRequest) => unknown;
+
+function withBody<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  act: (simulator: Simulator, body: z.output<z.ZodObject<Shape>>) => unknown,
+): Control {
+  const schema = z.strictObject(shape);
+  return (simulator, { body }) => void act(simulator, schema.parse(body.json) as z.output<z.ZodObject<Shape>>);
+}
+
+const CONTROLS: Record<string, Control> = {
+  "GET stats": (simulator) => simulator.stats(),
+  "GET requests": (simulator, { query }) => simulator.requests.filter(({ seq }) => seq > Number(query.get("after"))),
+  "DELETE requests": (simulator) => simulator.clearRequests(),
+  "GET clusters": (simulator) => simulator.clusters(),
+  "GET tasks": (simulator, { query }) => simulator.tasks(query.get("cluster") ?? ""),
+  "POST wipe": (simulator) => simulator.wipe(),
+  "DELETE faults": (simulator) => simulator.clearFaults(),
+  "POST faults": withBody(faultSchema.shape, (simulator, fault) => simulator.inject(fault)),
+  "POST logging": withBody({ on: z.boolean() }, (simulator, { on }) => simulator.setLogging(on)),
+  "POST version": withBody({ version: z.string() }, (simulator, { version }) => simulator.setVersion(version)),
+  "POST latency": withBody({ read: milliseconds, write: milliseconds }, (simulator, ms) => simulator.setLatency(ms)),
+  "POST nodes": withBody({ mode: z.enum(NODE_MODES), ...someCluster }, (simulator, { mode, cluster }) =>
+    simulator.setNodes(mode, cluster),
+  ),
+  "POST topology": withBody(
+    { datacenters: namedLists, keyspaces: namedLists, ...someCluster },
+    (simulator, { cluster, ...topology }) => simulator.setTopology(topology, cluster),
+  ),
+  "POST runs": withBody(
+    {
+      ...oneTask,
+      status: z.enum(["DONE", "ERROR", "RUNNING", "STOPPED"]),
+      startedAt: date.optional(),
+      endedAt: date.optional(),
+      cause: z.string().optional(),
+    },
+    (simulator, { cluster, type, name, ...run }) => simulator.recordRun(cluster, type, name, run),
+  ),
+  "POST backdate": withBody({ ...oneTask, createdAt: date }, (simulator, { cluster, type, name, createdAt }) =>
+    simulator.backdate(cluster, type, name, createdAt),
+  ),
+};
+
+/** The simulator's methods over HTTP, for callers in another process. PUT is taken as POST. */
+export function control(simulator: Simulator, request: ApiRequest): Reply {
+  const method = request.method === "PUT" ? "POST" : request.method;
+  const act = CONTROLS[`${method} ${request.pathname.slice("/_sim/".length)}`];
+  if (!act) return json({ message: `no such control; there are: ${Object.keys(CONTROLS).join(", ")}` }, 404);
+  try {
+    return json(act(simulator, request) ?? {});
+  } catch (error) {
+    return json({ message: error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message }, 400);
+  }
+}

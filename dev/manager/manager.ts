@@ -1,0 +1,159 @@
+import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
+import { checkBackup } from "./backup-target.ts";
+import { type Clock, sleep } from "./clock.ts";
+import { type Cluster, type ClusterRequest, type Credentials, validateCluster } from "./cluster.ts";
+import { ClusterTasks } from "./cluster-tasks.ts";
+import { failure, HandlerCrash, invalid, quote, within } from "./errors.ts";
+import { isObject } from "./go/json.ts";
+import { asUuid, NIL_UUID } from "./go/scalars.ts";
+import { NO_KNOWN_HOST, type NodeMode, type Nodes, type PerCluster, type Topology } from "./nodes.ts";
+import { checkRepair } from "./repair-target.ts";
+import { plainCron } from "./schedule.ts";
+import { storedLabels, type Task } from "./task.ts";
+import type { Release } from "./version.ts";
+
+/** What surrounds Manager's data, and survives its loss. */
+export interface Conditions {
+  clock: Clock;
+  release: Release;
+  latency: { read: number; write: number };
+  nodeModes: PerCluster<NodeMode>;
+  topologies: PerCluster<Topology>;
+}
+
+export interface Registration {
+  cluster: Cluster;
+  credentials: Credentials;
+  tasks: ClusterTasks;
+  /** Whether a client for its nodes is cached, which changes the error when they are away. */
+  connected: boolean;
+}
+
+/** Manager's data, and the writes that it checks against the nodes. */
+export class Manager {
+  private readonly registrations = new Map<string, Registration>();
+  private readonly idsByName = new Map<string, Set<string>>();
+  private readonly tasksByClusterId = new Map<string, ClusterTasks>();
+  private refusedConnections = 0;
+
+  constructor(readonly conditions: Conditions) {}
+
+  all(): Registration[] {
+    return [...this.registrations.values()].sort((a, b) => (a.cluster.id < b.cluster.id ? -1 : 1));
+  }
+
+  /** More than one only after a race. */
+  matching(nameOrId: string): Registration[] {
+    const id = asUuid(nameOrId);
+    return [...(id ? [id] : (this.idsByName.get(nameOrId) ?? []))].flatMap((id) => this.registrations.get(id) ?? []);
+  }
+
+  find(nameOrId: string): Registration | undefined {
+    const [registration, twin] = this.matching(nameOrId);
+    if (twin) throw failure(`multiple clusters share the same name ${quote(nameOrId)}`);
+    return registration;
+  }
+
+  /** Creates, or overwrites if the id exists. Returns the id. */
+  async putCluster(request: ClusterRequest): Promise<string> {
+    const id = request.cluster.id === NIL_UUID ? randomUUID() : request.cluster.id;
+    const cluster = { ...request.cluster, id, labels: storedLabels(request.cluster.labels) };
+    const old = this.registrations.get(id)?.cluster;
+    validateCluster(request);
+    within("check for cluster name conflict", () => {
+      const holder = cluster.name === "" ? undefined : this.find(cluster.name);
+      if (holder && holder.cluster.id !== id) throw invalid(`name ${quote(cluster.name)} is already taken`);
+    });
+    await this.slowly(() => this.checkConnectivity(cluster, old));
+
+    const tasks = this.tasksByClusterId.get(id) ?? new ClusterTasks(id, this.conditions.clock);
+    const credentials = { ...this.registrations.get(id)?.credentials, ...request.credentials };
+    this.forget(id);
+    this.tasksByClusterId.set(id, tasks);
+    this.registrations.set(id, { cluster, credentials, tasks, connected: false });
+    this.idsByName.set(cluster.name, (this.idsByName.get(cluster.name) ?? new Set<string>()).add(id));
+    if (old) return id;
+    within(`add automatically scheduled health check for cluster ${id}`, () => tasks.addHealthChecks());
+    if (!request.withoutRepair) {
+      tasks.addAutomatic("repair", "all-weekly", { cron: plainCron("0 23 * * SAT"), retries: 3 }, {});
+    }
+    return id;
+  }
+
+  deleteCluster({ cluster, tasks }: Registration): void {
+    this.forget(cluster.id);
+    for (const task of tasks.live()) tasks.delete(task);
+  }
+
+  async createTask(registration: Registration, request: Task): Promise<Task> {
+    if (request.type === "backup" && !isObject(request.properties)) throw new HandlerCrash();
+    await this.checkTask(registration, request, "create task");
+    return within("create task", () => registration.tasks.create(request));
+  }
+
+  async updateTask(registration: Registration, task: Task, request: Task): Promise<void> {
+    const context = `update task ${quote(task.id)}`;
+    await this.checkTask(registration, request, context);
+    within(context, () => registration.tasks.update(task, request));
+  }
+
+  stopAllTasks(): void {
+    for (const tasks of this.tasksByClusterId.values()) tasks.scheduler.stopAll();
+  }
+
+  private forget(id: string): void {
+    const name = this.registrations.get(id)?.cluster.name;
+    if (name !== undefined) this.idsByName.get(name)?.delete(id);
+    this.registrations.delete(id);
+  }
+
+  /** Waits out the write latency after `check`, pass or fail. Even with none, requests that arrive together race. */
+  private async slowly(check: () => void): Promise<void> {
+    const { clock, latency } = this.conditions;
+    try {
+      check();
+    } finally {
+      await (latency.write > 0 ? sleep(clock, latency.write) : setImmediate());
+    }
+  }
+
+  private checkTask(registration: Registration, task: Task, context: string): Promise<void> {
+    const { release } = this.conditions;
+    const checkTarget = task.type === "backup" ? checkBackup : task.type === "repair" ? checkRepair : undefined;
+    return this.slowly(() => {
+      within(`create ${task.type} target`, () =>
+        checkTarget?.(task.properties, () => this.connect(registration), release),
+      );
+      within(context, () => registration.tasks.check(task, release));
+    });
+  }
+
+  private checkConnectivity(cluster: Cluster, old: Cluster | undefined): void {
+    const { release, nodeModes } = this.conditions;
+    const unchanged = old?.host === cluster.host && old.port === cluster.port && old.auth_token === cluster.auth_token;
+    if (unchanged && release.connectivityOnlyOnChange) return;
+    // Nodes discovered earlier stand in for a bad host.
+    const hasContact = old !== undefined || (cluster.host !== "" && !cluster.host.includes("unreachable"));
+    if (hasContact && !cluster.auth_token.includes("wrong") && nodeModes.get(cluster.name) !== "unreachable") return;
+    throw failure(
+      `discover cluster hosts: ${NO_KNOWN_HOST} - make sure the IP is correct and access to port 10001 is unblocked`,
+    );
+  }
+
+  private connect(registration: Registration): Nodes {
+    const { name } = registration.cluster;
+    const nodes = { ...this.conditions.topologies.get(name), mode: this.conditions.nodeModes.get(name) };
+    if (nodes.mode === "unreachable") {
+      if (!registration.connected) throw failure(`get client: discover and set cluster hosts: ${NO_KNOWN_HOST}`);
+      // Manager names whichever node it tried last, so the text differs between attempts.
+      const hosts = Object.values(nodes.datacenters).flat();
+      const host = hosts[this.refusedConnections++ % hosts.length];
+      throw failure(
+        `read datacenters: giving up after 4 attempts: dial tcp ${host}:10001: connect: connection refused`,
+      );
+    }
+    registration.connected = true;
+    return nodes;
+  }
+}

@@ -1,0 +1,164 @@
+import { randomUUID } from "node:crypto";
+import type { Clock } from "./clock.ts";
+import { later, msOf, type Time, timeAt } from "./go/time.ts";
+import { loadZone } from "./go/zone.ts";
+import { EMPTY_SCHEDULE, nextTrigger, retryDelay, type Schedule } from "./schedule.ts";
+import type { Run, Task } from "./task.ts";
+import { nextOpening } from "./window.ts";
+
+const SLOW_RUN_MS = 60_000;
+/** A negative interval makes a thousand runs a second. */
+const RUNS_KEPT = 1000;
+
+interface Plan {
+  schedule: Schedule;
+  /** Only a success or a stop gives the retries back. */
+  retriesUsed: number;
+}
+
+export interface Activation {
+  at: Time;
+  retry: number;
+  cancel: () => void;
+}
+
+interface ActiveRun {
+  run: Run;
+  retry: number;
+  /** When the first attempt was due. */
+  firstDue: Time;
+  cancel?: () => void;
+}
+
+function applyOutcome(task: Task, { status, endedAt = 0 }: Run): void {
+  task.status = task.runs[0]?.status ?? status;
+  if (status === "DONE") {
+    task.successCount++;
+    task.lastSuccess = Math.max(task.lastSuccess ?? endedAt, endedAt);
+  } else if (status === "ERROR") {
+    task.errorCount++;
+    task.lastError = Math.max(task.lastError ?? endedAt, endedAt);
+  }
+}
+
+export function addRun(task: Task, outcome: Omit<Run, "id">): Run {
+  const run = { id: randomUUID(), ...outcome };
+  task.runs.splice(task.runs.findLastIndex(({ startedAt }) => startedAt > run.startedAt) + 1, 0, run);
+  task.runs.splice(RUNS_KEPT);
+  applyOutcome(task, run);
+  return run;
+}
+
+/** Runs the tasks of one cluster. A task's name decides how its runs go. */
+export class Scheduler {
+  private readonly plans = new Map<Task, Plan>();
+  private readonly activations = new Map<Task, Activation>();
+  private readonly active = new Map<Task, ActiveRun>();
+
+  constructor(private readonly clock: Clock) {}
+
+  activation(task: Task): Activation | undefined {
+    return this.activations.get(task);
+  }
+
+  running(): Task[] {
+    return [...this.active.keys()];
+  }
+
+  /** Replaces the task's pending activation, be it a retry. A run in progress goes on. */
+  schedule(task: Task, schedule: Schedule, runNow: boolean): void {
+    this.plans.set(task, { schedule, retriesUsed: 0 });
+    if (this.active.has(task)) return;
+    const now = this.now(schedule);
+    const at = runNow ? now : nextTrigger(schedule, now);
+    if (runNow && nextOpening(schedule.window, now) === now) this.begin(task, 0, now);
+    else this.queue(task, schedule, at, 0);
+  }
+
+  unschedule(task: Task): void {
+    this.plans.delete(task);
+    this.dequeue(task);
+  }
+
+  start(task: Task): void {
+    if (this.active.has(task)) return;
+    const plan = this.plans.get(task);
+    if (plan) this.begin(task, 0, this.now(plan.schedule));
+    else this.schedule(task, { ...task.schedule, cron: undefined, interval: 0n, start: EMPTY_SCHEDULE.start }, true);
+  }
+
+  /** Makes a run that began earlier, and lasts until it is stopped. */
+  hold(task: Task, startedAt: number): void {
+    this.dequeue(task);
+    const run = addRun(task, { status: "RUNNING", startedAt });
+    this.active.set(task, { run, retry: 0, firstDue: this.now(task.schedule) });
+  }
+
+  stop(task: Task): void {
+    this.end(task, "STOPPED", "task was stopped");
+  }
+
+  stopAll(): void {
+    for (const task of this.plans.keys()) this.unschedule(task);
+    for (const task of this.running()) this.end(task, "STOPPED", "scheduler and all tasks were stopped");
+  }
+
+  private now(schedule: Schedule): Time {
+    return timeAt(this.clock.now(), loadZone(schedule.timezone));
+  }
+
+  private dequeue(task: Task): void {
+    this.activations.get(task)?.cancel();
+    this.activations.delete(task);
+  }
+
+  private queue(task: Task, schedule: Schedule, due: Time | undefined, retry: number, firstDue = due): void {
+    if (!due || !firstDue) {
+      this.unschedule(task);
+      return;
+    }
+    this.dequeue(task);
+    const at = nextOpening(schedule.window, due);
+    const wait = Math.max(1, msOf(at) - this.clock.now());
+    const cancel = this.clock.after(wait, () => this.begin(task, retry, retry > 0 ? firstDue : at));
+    this.activations.set(task, { at, retry, cancel });
+  }
+
+  private begin(task: Task, retry: number, firstDue: Time): void {
+    this.dequeue(task);
+    const blocked = this.running().some(({ type }) => type === task.type);
+    const active: ActiveRun = {
+      run: addRun(task, { status: "RUNNING", startedAt: this.clock.now() }),
+      retry,
+      firstDue,
+    };
+    this.active.set(task, active);
+    const fails = task.name.includes("fail");
+    const finish = () => (fails ? this.end(task, "ERROR", "stub runner failure") : this.end(task, "DONE"));
+    if (blocked) this.end(task, "ERROR", "another task is running");
+    else if (task.name.includes("slow")) active.cancel = this.clock.after(SLOW_RUN_MS, finish);
+    else finish();
+  }
+
+  private end(task: Task, status: string, cause?: string): void {
+    const active = this.active.get(task);
+    if (!active) return;
+    active.cancel?.();
+    this.active.delete(task);
+    applyOutcome(task, Object.assign(active.run, { status, cause, endedAt: this.clock.now() }));
+
+    const plan = this.plans.get(task);
+    if (!plan) return;
+    const { schedule } = plan;
+    const now = this.now(schedule);
+    if (status !== "ERROR") {
+      plan.retriesUsed = 0;
+      // Counting from when the run was due makes up for a firing that it overran.
+      this.queue(task, schedule, nextTrigger(schedule, { ns: active.firstDue.ns + 1n, zone: now.zone }), 0);
+      return;
+    }
+    const delay = retryDelay(schedule, plan.retriesUsed++);
+    if (delay === undefined) this.queue(task, schedule, nextTrigger(schedule, later(now, 1n)), 0);
+    else this.queue(task, schedule, later(now, delay), active.retry + 1, active.firstDue);
+  }
+}

@@ -1,0 +1,31 @@
+const FIRST_IN = {
+  taskIdFilter: "3.1.1",
+  credentialsListed: "3.2.1",
+  cronAsJson: "3.2.6",
+  hostAndTlsFlags: "3.2.6",
+  pastStartAlone: "3.2.6",
+  startCopiedToCron: "3.2.7",
+  labels: "3.3.1",
+  backupNeedsCql: "3.3.1",
+  repairRefusesDownNodes: "3.5.0",
+  deletedTasksFail: "3.5.1",
+  repairHostParsed: "3.5.1",
+  allowTaskType: "3.6.0",
+  connectivityOnlyOnChange: "3.7.0",
+  alternatorCredentials: "3.7.0",
+  repairAllowEmpty: "3.8.0",
+  localStorage: "3.10.0",
+};
+
+/** What a given release of Manager does. */
+export type Release = { version: string } & Record<keyof typeof FIRST_IN, boolean>;
+
+export function release(version: string): Release {
+  const number = /^\d+\.\d+\.\d+/.exec(version)?.[0];
+  if (!number) throw new Error(`${JSON.stringify(version)} is not a Manager version such as 3.12.0`);
+  const features = Object.entries(FIRST_IN).map(([feature, first]) => [
+    feature,
+    number.localeCompare(first, "en", { numeric: true }) >= 0,
+  ]);
+  return { version, ...Object.fromEntries(features) };
+}
