@@ -1,0 +1,60 @@
+import { changesBetween } from "./changes.ts";
+import { LABEL, type Owner } from "./labels.ts";
+import type { HeldTask, StatusEntry } from "./model.ts";
+import type { WantedTask } from "./spec.ts";
+import { targetOf } from "./target.ts";
+
+export interface Matching {
+  heldFor: Map<WantedTask, HeldTask>;
+  /** Ours, and no longer in the spec. */
+  leaving: HeldTask[];
+}
+
+interface Evidence {
+  owner: Owner;
+  now: number;
+  /** Status entries by name. */
+  entries: Map<string, StatusEntry>;
+  knownIds: Set<string>;
+}
+
+/** Pairs the spec's tasks of one type with Manager's tasks of that type. */
+export function matchTasks(wanted: WantedTask[], held: HeldTask[], evidence: Evidence): Matching {
+  const { owner, entries, knownIds } = evidence;
+  const isOurs = ({ id, labels }: HeldTask) => labels[LABEL.instance] === owner.instance || knownIds.has(id);
+  const wantedNames = new Set(wanted.map(({ name }) => name));
+  const byId = new Map(held.map((task) => [task.id, task]));
+  // A race in Manager can leave two tasks of one name. The best claim sorts last, and so is the one kept.
+  const claim = (task: HeldTask) => (isOurs(task) ? 2 : 0) + (task.runs.lastSuccess === undefined ? 0 : 1);
+  const byName = new Map(held.toSorted((a, b) => claim(a) - claim(b)).map((task) => [task.name, task]));
+
+  const heldFor = new Map<WantedTask, HeldTask>();
+  const takenBy = new Map<HeldTask, string>();
+  for (const task of wanted) {
+    // sctool's tasks are nameless by default, and none of them is the spec's.
+    if (task.name === "") continue;
+    const recorded = byId.get(entries.get(task.name)?.id ?? "");
+    const stillIt = recorded && (recorded.name === task.name || !wantedNames.has(recorded.name));
+    const found = stillIt && (takenBy.get(recorded) ?? task.name) === task.name ? recorded : byName.get(task.name);
+    if (!found) continue;
+    heldFor.set(task, found);
+    takenBy.set(found, task.name);
+  }
+
+  const leaving = held.filter((task) => !takenBy.has(task) && isOurs(task));
+  for (const task of wanted) {
+    if (leaving.length === 0 || heldFor.has(task) || task.problems.length) continue;
+    const index = leaving.findIndex((candidate) => differsOnlyByName(task, candidate, evidence));
+    if (index >= 0) heldFor.set(task, leaving.splice(index, 1)[0] as HeldTask);
+  }
+  return { heldFor, leaving };
+}
+
+function differsOnlyByName(wanted: WantedTask, held: HeldTask, { owner, now, entries }: Evidence): boolean {
+  // A policy names its tasks, so it lags or leads a rename; what it sets is no evidence either way.
+  const withoutPolicy = { ...wanted, rules: { suspend: false } };
+  const { task } = targetOf(withoutPolicy, { owner, now, held, entry: entries.get(held.name) });
+  return changesBetween(held, task, now).every(
+    ({ field }) => field === "name" || field === "window" || field.startsWith("labels."),
+  );
+}
