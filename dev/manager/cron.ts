@@ -56,7 +56,7 @@ function parseField(text: string | undefined, min: number, max: number, names: s
 }
 
 function parseFields(line: string, ownZone: Zone | undefined): NextFiring {
-  const words = line.split(/\s+/).filter(Boolean);
+  const words = line.split(/\p{White_Space}+/u).filter(Boolean);
   if (words.length === 5) words.unshift("0");
   if (words.length !== 6) throw invalid(`expected 5 to 6 fields, found ${words.length}: ${printList(words)}`);
   const seconds = parseField(words[0], 0, 59);

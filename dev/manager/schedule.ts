@@ -130,6 +130,10 @@ function nextByInterval({ start, interval }: Schedule, now: Time): Time | undefi
   return later(anchor, ((now.ns - anchor.ns + interval - 1n) / interval) * interval);
 }
 
+/** With no `timezone`, an instant keeps its zone, so a cron stays in the offset of its start date. */
+export const inZoneOf = ({ timezone }: Schedule, time: Time): Time =>
+  timezone === "" ? time : { ns: time.ns, zone: loadZone(timezone) };
+
 export function nextTrigger(schedule: Schedule, now: Time): Time | undefined {
   const { cron } = schedule;
   if (!cron) return nextByInterval(schedule, now);
@@ -142,6 +146,6 @@ const LONGEST_RETRY_WAIT = 3n * 3600n * SECOND;
 /** The wait before another retry, when `used` have been spent. A negative allowance never runs out. */
 export function retryDelay({ retries, retryWait }: Schedule, used: number): bigint | undefined {
   if (retries >= 0 && used >= retries) return undefined;
-  const wait = (retryWait || FIRST_RETRY_WAIT) << BigInt(Math.min(used, 64));
+  const wait = (retryWait || FIRST_RETRY_WAIT) << BigInt(retryWait < 0n ? 0 : Math.min(used, 64));
   return used > 0 && wait > LONGEST_RETRY_WAIT ? LONGEST_RETRY_WAIT : wait;
 }

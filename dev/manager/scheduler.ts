@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Clock } from "./clock.ts";
-import { later, msOf, type Time, timeAt } from "./go/time.ts";
-import { loadZone } from "./go/zone.ts";
-import { EMPTY_SCHEDULE, nextTrigger, retryDelay, type Schedule } from "./schedule.ts";
+import { later, msOf, type Time, timeAt, ZERO_TIME } from "./go/time.ts";
+import { inZoneOf, nextTrigger, retryDelay, type Schedule } from "./schedule.ts";
 import type { Run, Task } from "./task.ts";
 import { nextOpening } from "./window.ts";
 
@@ -84,7 +83,7 @@ export class Scheduler {
     if (this.active.has(task)) return;
     const plan = this.plans.get(task);
     if (plan) this.begin(task, 0, this.now(plan.schedule));
-    else this.schedule(task, { ...task.schedule, cron: undefined, interval: 0n, start: EMPTY_SCHEDULE.start }, true);
+    else this.schedule(task, { ...task.schedule, cron: undefined, interval: 0n, start: ZERO_TIME }, true);
   }
 
   /** Makes a run that began earlier, and lasts until it is stopped. */
@@ -104,7 +103,7 @@ export class Scheduler {
   }
 
   private now(schedule: Schedule): Time {
-    return timeAt(this.clock.now(), loadZone(schedule.timezone));
+    return inZoneOf(schedule, timeAt(this.clock.now()));
   }
 
   private dequeue(task: Task): void {
@@ -154,7 +153,7 @@ export class Scheduler {
     if (status !== "ERROR") {
       plan.retriesUsed = 0;
       // Counting from when the run was due makes up for a firing that it overran.
-      this.queue(task, schedule, nextTrigger(schedule, { ns: active.firstDue.ns + 1n, zone: now.zone }), 0);
+      this.queue(task, schedule, nextTrigger(schedule, inZoneOf(schedule, later(active.firstDue, 1n))), 0);
       return;
     }
     const delay = retryDelay(schedule, plan.retriesUsed++);

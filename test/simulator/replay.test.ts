@@ -108,7 +108,7 @@ async function replay(exchanges) {
 
   const compare = ({ step, request, response }, reply) => {
     const [recordedId, id] = [response.headers.location, reply.headers.location].map((url) => url?.split("/").at(-1));
-    if (id && recordedId && !sent.includes(recordedId)) ids.set(recordedId, id);
+    if (id && recordedId && recordedId !== request.body.id) ids.set(recordedId, id);
     const { status, headers, body } = ids.translate(response);
     const recorded = { status, headers, body: inStableOrder(body) };
     const actual = {

@@ -46,11 +46,16 @@ export const parseGoDuration = (text: string) => parse(text, GO_UNITS, quote);
 
 export function formatManagerDuration(duration: bigint): string {
   if (duration < 0n) return `-${formatManagerDuration(-duration)}`;
+  if (duration === 0n) return "";
+  if (duration < SECOND) {
+    const [unit, size] = duration >= MILLISECOND ? ["ms", 1e6] : duration >= 1000n ? ["µs", 1e3] : ["ns", 1];
+    return `${Number(duration) / size}${unit}`;
+  }
   let text = "";
   let rest = duration;
-  for (const [unit, size] of MANAGER_UNITS) {
+  for (const [unit, size] of [...MANAGER_UNITS].slice(0, -1)) {
     if (rest >= size) text += `${rest / size}${unit}`;
     rest %= size;
   }
-  return text;
+  return rest === 0n ? text : `${text}${Number(rest) / 1e9}s`;
 }
