@@ -1,0 +1,55 @@
+import { describeTask } from "../tasks/model.ts";
+import type { Finding, Judgement, Outcome } from "./check-judge.ts";
+
+/** Control characters, and those that reorder or break a line. */
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** The escapes are JSON's, so JSON stays valid. */
+const printable = (line: string): string =>
+  line.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+export const asLines = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");
+
+const placeOf = ({ file, line }: Finding): string => (line === undefined ? file : `${file}:${line}`);
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** One element to a line. */
+export function renderJson({ outcomes }: Judgement): string {
+  const elements = outcomes.map(({ file, cluster, type, name, error, nextRuns, request }, index) => {
+    const element = {
+      file,
+      cluster: cluster ?? null,
+      type: type ?? null,
+      name: name ?? null,
+      error: error ? `${placeOf(error)}: ${error.message}` : null,
+      nextRuns: nextRuns ?? [],
+      request: request ?? null,
+    };
+    return `  ${JSON.stringify(element)}${index < outcomes.length - 1 ? "," : ""}`;
+  });
+  return asLines(elements.length ? ["[", ...elements, "]"] : ["[]"]);
+}
+
+export function renderText({ outcomes, warnings, clusterCount }: Judgement): string {
+  const summary = [
+    counted(clusterCount, "ScyllaCluster"),
+    counted(outcomes.filter(({ request }) => request).length, "valid task"),
+    counted(outcomes.filter(({ error }) => error).length, "error"),
+    counted(warnings.length, "warning"),
+  ];
+  return asLines([...outcomes.map(describeOutcome), summary.join(", ")]);
+}
+
+function describeOutcome({ cluster, type, name = "", error, nextRuns = [], request }: Outcome): string {
+  const subject = [cluster, type && describeTask({ type, name })].filter(Boolean).join(" ");
+  if (error) return [placeOf(error), "error", subject, error.message].filter(Boolean).join(": ");
+  if (request?.enabled === false) return `${subject}: suspended by its ScyllaTaskPolicy`;
+  return `${subject}: ${nextRuns.join(", ") || "no run in the next five years"}`;
+}
+
+export function renderWarnings({ warnings, clusterCount }: Judgement): string {
+  const lines = warnings.map((warning) => `${placeOf(warning)}: warning: ${warning.message}`);
+  if (clusterCount === 0) lines.push("warning: no ScyllaCluster was found in these files, so no task was checked");
+  return asLines(lines);
+}
