@@ -1,5 +1,5 @@
 import { changesBetween } from "./changes.ts";
-import { LABEL, type Owner } from "./labels.ts";
+import { LABEL, type Owner, readList } from "./labels.ts";
 import type { HeldTask, StatusEntry } from "./model.ts";
 import type { WantedTask } from "./spec.ts";
 import { targetOf } from "./target.ts";
@@ -42,18 +42,27 @@ export function matchTasks(wanted: WantedTask[], held: HeldTask[], evidence: Evi
   }
 
   const leaving = held.filter((task) => !takenBy.has(task) && isOurs(task));
-  for (const task of wanted) {
-    if (leaving.length === 0 || heldFor.has(task) || task.problems.length) continue;
-    const index = leaving.findIndex((candidate) => differsOnlyByName(task, candidate, evidence));
-    if (index >= 0) heldFor.set(task, leaving.splice(index, 1)[0] as HeldTask);
+  // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
+  for (const fits of [hasItsPolicy, () => true]) {
+    for (const task of wanted) {
+      if (leaving.length === 0 || heldFor.has(task) || task.problems.length) continue;
+      const index = leaving.findIndex((old) => fits(task, old) && differsOnlyByName(task, old, evidence));
+      if (index >= 0) heldFor.set(task, leaving.splice(index, 1)[0] as HeldTask);
+    }
   }
   return { heldFor, leaving };
 }
 
+const hasItsPolicy = ({ rules }: WantedTask, { properties }: HeldTask): boolean =>
+  (rules.retentionDays || undefined) === properties.retention_days;
+
 function differsOnlyByName(wanted: WantedTask, held: HeldTask, { owner, now, entries }: Evidence): boolean {
-  // A policy names its tasks, so it lags or leads a rename; what it sets is no evidence either way.
-  const withoutPolicy = { ...wanted, rules: { suspend: false } };
-  const { task } = targetOf(withoutPolicy, { owner, now, held, entry: entries.get(held.name) });
+  // A policy names its tasks, so it lags or leads a rename; a difference in what it sets rules nothing out.
+  const [, days] = readList(held.labels[LABEL.replacedRetention]);
+  const underOldPolicy = { ...wanted, rules: { suspend: false, retentionDays: Number(days) || undefined } };
+  const { task } = targetOf(underOldPolicy, { owner, now, held, entry: entries.get(held.name) });
+  // While an age is in force, the spec's count shows only in this label.
+  if (task.labels[LABEL.replacedRetention] !== held.labels[LABEL.replacedRetention]) return false;
   return changesBetween(held, task, now).every(
     ({ field }) => field === "name" || field === "window" || field.startsWith("labels."),
   );
