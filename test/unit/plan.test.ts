@@ -1,0 +1,185 @@
+import { describe, expect, test } from "vitest";
+import { LABEL } from "../../src/tasks/labels.ts";
+import { backup, DAY, HOUR, heldTask, NOW, World } from "./plan-support.ts";
+
+const one = (fields = {}, name = "a") => ({ backups: [backup(name, fields)] });
+const nightly = (fields = {}, name = "a") => one({ cron: "@daily", ...fields }, name);
+const rule = (fields, name = "a") => ({ backups: [{ name, ...fields }] });
+
+function synced(spec, policy = {}) {
+  const world = new World();
+  world.sync(spec, policy);
+  return world;
+}
+
+describe("ownership", () => {
+  test("a task of the spec's type and name is adopted in place, with its start", () => {
+    const world = new World([
+      heldTask({ name: "a", start: NOW - DAY }),
+      heldTask({ id: "r", type: "repair", name: "a" }),
+    ]);
+    expect(world.sync(nightly({ startDate: "now+2h" }))).toHaveLength(1);
+    expect(world.held[0]).toMatchObject({
+      id: "held",
+      start: NOW - DAY,
+      labels: { [LABEL.instance]: "here", [LABEL.ownerUid]: "uid-1" },
+    });
+  });
+
+  test("an id in status makes a task ours to remove", () => {
+    const world = new World([heldTask()]);
+    expect(world.plan({})).toEqual([]);
+    world.status.backups = [{ name: "nightly", id: "held" }];
+    expect(world.plan({})).toMatchObject([{ remove: true }]);
+  });
+
+  test("twins are both refused, and the running task stays", () => {
+    const world = synced(nightly());
+    const steps = world.plan({ backups: [backup("a"), backup("a")] });
+    expect(steps).toMatchObject(Array(2).fill({ problems: [{ field: "name" }], write: undefined, remove: false }));
+  });
+
+  test("a new ScyllaCluster of an old name gets its tasks back, and loses no snapshots of the others", () => {
+    const world = synced({ backups: [backup("a"), backup("b", { retention: 9 })] });
+    for (const task of world.held) task.enabled = false;
+    Object.assign(world, { owner: { instance: "here", uid: "uid-2" }, status: { backups: [], repairs: [] } });
+    world.sync(one());
+    expect(world.held).toMatchObject([
+      { id: "id-1", enabled: true },
+      { id: "id-2", enabled: false },
+    ]);
+  });
+});
+
+describe("removal", () => {
+  test("a new name with another change is a new task", () => {
+    const world = synced(nightly());
+    world.sync(nightly({ retention: 9 }, "b"));
+    expect(world.held).toMatchObject([{ id: "id-2", name: "b" }]);
+  });
+
+  test.for([
+    [0, "id-1"],
+    [9, "id-2"],
+  ])("under retentionDays, a new name with retention 0 changed to %i has %s", ([retention, id]) => {
+    const world = synced(nightly({ retention: 0 }), rule({ retentionDays: 30 }));
+    world.sync(nightly({ retention }, "b"), rule({ retentionDays: 30 }, "b"));
+    expect(world.held).toMatchObject([{ id, name: "b" }]);
+  });
+
+  test("a refused rename leaves the old task running, and is a rename once it is mended", () => {
+    const world = synced(nightly());
+    const before = structuredClone(world.held);
+    world.sync(nightly({ cron: "bad" }, "b"));
+    expect(world.held).toEqual(before);
+    world.sync(nightly({}, "b"));
+    expect(world.held).toMatchObject([{ id: "id-1", name: "b" }]);
+  });
+
+  test("tasks that differ only by their policy keep their own ids when both are renamed", () => {
+    const spec = (...names) => ({ backups: names.map((name) => backup(name, { cron: "@daily" })) });
+    const days = (short, long) => ({
+      backups: [
+        { name: short, retentionDays: 7 },
+        { name: long, retentionDays: 365 },
+      ],
+    });
+    const world = synced(spec("short", "long"), days("short", "long"));
+    const { id } = world.task("long");
+    world.sync(spec("year", "week"), days("week", "year"));
+    expect(world.task("year").id).toBe(id);
+  });
+});
+
+describe("start dates", () => {
+  test("a changed literal is worked out afresh", () => {
+    const world = synced(one({ startDate: "now+2h" }));
+    world.now += DAY;
+    world.sync(one({ startDate: "now+3h" }));
+    expect(world.task("a").start).toBe(NOW + DAY + 3 * HOUR);
+  });
+
+  test("only a changed startDate runs a one-shot task again", () => {
+    const world = synced(one());
+    world.now += DAY;
+    expect(world.sync(one({ retention: 9 }))[0].write).toMatchObject({ runNow: false, task: { start: NOW } });
+    expect(world.sync(one({ startDate: "now" }))[0].write.runNow).toBe(true);
+  });
+
+  test("a one-shot task is not created after its start, but stays in sync once that passes", () => {
+    const spec = one({ startDate: "2027-01-16T00:00:00Z" });
+    const world = synced(spec);
+    world.now += 2 * DAY;
+    expect(world.plan(spec)).toMatchObject([{ problems: [], write: undefined }]);
+    world.held = [];
+    expect(world.plan(spec)).toMatchObject([{ problems: [{ field: "startDate" }], write: undefined }]);
+  });
+
+  test.for([undefined, "now", "now+2h", "2020-01-01T03:00:00Z"])(
+    "a start %s that was put off is put back",
+    (startDate) => {
+      const spec = one({ interval: "1d", startDate });
+      const world = synced(spec);
+      const { start } = world.task("a");
+      world.task("a").start += 30 * DAY;
+      world.sync(spec);
+      expect(world.task("a").start).toBe(start);
+    },
+  );
+});
+
+describe("fields", () => {
+  test("retryWait is left as found until the spec has set it", () => {
+    const world = synced(nightly());
+    world.task("a").retryWaitSeconds = 60;
+    world.sync(nightly());
+    world.sync(nightly({ retention: 9 }));
+    expect(world.task("a").retryWaitSeconds).toBe(60);
+    world.sync(nightly({ retryWait: "5m" }));
+    world.sync(nightly());
+    expect(world.task("a").retryWaitSeconds).toBe(0);
+  });
+
+  test("failFast turns retries off, and status shows that", () => {
+    const world = synced({ repairs: [{ name: "r", failFast: true, numRetries: 3 }] });
+    expect([world.task("r").numRetries, world.status.repairs[0].numRetries]).toEqual([0, 0]);
+  });
+});
+
+describe("policies", () => {
+  test("suspending needs no write, even of a broken task, and lifting it enables the task", () => {
+    const world = synced(nightly());
+    expect(world.plan(nightly(), { suspend: true })).toMatchObject([{ disable: true, write: undefined }]);
+    world.sync(nightly({ cron: "bad" }), { suspend: true });
+    expect(world.task("a").enabled).toBe(false);
+    world.sync(nightly({ cron: "bad" }));
+    expect(world.task("a")).toMatchObject({ enabled: true, cron: "@daily" });
+  });
+
+  test("a one-shot task that was created suspended runs when that is lifted", () => {
+    const world = synced(one(), rule({ suspend: true }));
+    world.now += DAY;
+    expect(world.plan(one())[0].write).toMatchObject({ runNow: true, task: { enabled: true } });
+  });
+
+  test("an age stays in force after its policy, with a notice", () => {
+    const world = synced(nightly(), rule({ retentionDays: 30 }));
+    expect(world.plan(nightly())).toMatchObject([{ write: undefined, notice: expect.stringContaining("30 days") }]);
+  });
+
+  test.for([
+    [7, {}],
+    [3, rule({ retentionDays: 0 })],
+  ])("retention %i is back in force after a decision", ([retention, policy]) => {
+    const world = synced(nightly(), rule({ retentionDays: 30 }));
+    world.sync(nightly({ retention }), policy);
+    expect(world.task("a").properties).toEqual({ location: ["s3:b"], retention });
+  });
+
+  test("an age that no policy set is left as found", () => {
+    const world = synced(nightly());
+    world.task("a").properties.retention_days = 90;
+    world.sync(nightly({ retention: 9 }), rule({ maxAge: "1d" }));
+    expect(world.task("a").properties).toMatchObject({ retention: 9, retention_days: 90 });
+  });
+});

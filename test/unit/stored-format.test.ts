@@ -1,0 +1,90 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { LABEL, readList, writeList } from "../../src/tasks/labels.ts";
+import { derivedId, targetRegistration } from "../../src/tasks/registration.ts";
+import { backup, DAY, HOUR, heldTask, holds, NOW, World } from "./plan-support.ts";
+
+// Managers hold these values already. A change here needs code that still reads the old form.
+
+test("label names", () => {
+  expect(LABEL).toMatchObject({
+    ownerUid: "scylla-operator.scylladb.com/owner-uid",
+    instance: "scylla-task-sync.dev/instance",
+    startDate: "scylla-task-sync.dev/start-date",
+    startAt: "scylla-task-sync.dev/start-at",
+    scheduledSince: "scylla-task-sync.dev/scheduled-since",
+    optionalFields: "scylla-task-sync.dev/optional-fields",
+    windowBefore: "scylla-task-sync.dev/window-before",
+    replacedRetention: "scylla-task-sync.dev/replaced-retention",
+    suspendedTasks: "scylla-task-sync.dev/suspended-tasks",
+    credentialsVersion: "scylla-task-sync.dev/cql-credentials-version",
+    tlsVersion: "scylla-task-sync.dev/cql-tls-version",
+    tlsFlagsBefore: "scylla-task-sync.dev/cql-tls-flags-before",
+  });
+});
+
+const OWNER = { "scylla-operator.scylladb.com/owner-uid": "uid-1", "scylla-task-sync.dev/instance": "here" };
+const STORED = {
+  ...OWNER,
+  "scylla-task-sync.dev/start-date": "now+2h",
+  "scylla-task-sync.dev/start-at": "2027-01-15T12:20:30Z",
+  "scylla-task-sync.dev/scheduled-since": "2027-01-15T10:20:30Z",
+  "scylla-task-sync.dev/optional-fields": "retryWait",
+  "scylla-task-sync.dev/window-before": "Sat-1:00 Sun-2:00",
+  "scylla-task-sync.dev/replaced-retention": "3 30",
+};
+const fields = { cron: "@daily", startDate: "now+2h" };
+
+test("label values, as they are written", () => {
+  const world = new World([heldTask({ name: "a", labels: OWNER, window: ["Sat-1:00", "Sun-2:00"] })]);
+  const window = ["22:00", "6:00"];
+  world.sync(
+    {
+      backups: [backup("a", { ...fields, retryWait: "1m" })],
+      repairs: [{ name: "r", retryWait: "1m", ignoreDownHosts: true }],
+    },
+    { backups: [{ name: "a", retentionDays: 30, window }], repairs: [{ name: "r", window }] },
+  );
+  expect(world.task("a").labels).toEqual(STORED);
+  expect(world.task("r").labels).toEqual({
+    ...OWNER,
+    "scylla-task-sync.dev/optional-fields": "retryWait ignoreDownHosts",
+    "scylla-task-sync.dev/window-before": "none",
+  });
+});
+
+test("label values, as they are read", () => {
+  const world = new World([heldTask({ name: "a", labels: STORED, retryWaitSeconds: 60 })]);
+  world.now += 9 * DAY;
+  world.sync({ backups: [backup("a", fields)] });
+  const { start, window, retryWaitSeconds, properties } = world.task("a");
+  expect([start, window, retryWaitSeconds]).toEqual([NOW + 2 * HOUR, ["Sat-1:00", "Sun-2:00"], 0]);
+  expect(properties).toEqual({ location: ["s3:b"], retention_days: 30 });
+});
+
+test("lists in a label", () => {
+  expect(writeList(["backup/a b,c", "repair/100%20é"])).toBe("backup/a%20b%2Cc repair/100%2520é");
+  holds(fc.array(fc.string({ unit: fc.constantFrom(..."%, 25C0é\n"), minLength: 1 })), (items) => {
+    expect(readList(writeList(items))).toEqual(items);
+  });
+});
+
+// From Python's uuid.uuid5, with the namespace 6f1d3c0e-8a5b-4e27-b9d4-7c52a1e0f3b8. The name is the arguments, one to
+// a line, less a candidate of 0.
+test.for([
+  ["here", "prod/db", 0, "7320676a-f05e-5b38-bd16-f4eaf75955d4"],
+  ["here", "prod/db", 1, "959008de-a6b0-5af0-bb0f-51d171462714"],
+  ["here", "prod/db2", 0, "f1decfa9-0533-513a-a363-c4e5987ef197"],
+  ["zażółć", "prod/db", 0, "edd9611f-dcd2-595e-881c-d57fa18315b0"],
+])("the id derived from %s, %s and %i", ([instance, key, candidate, id]) => {
+  expect(derivedId(instance, key, candidate)).toBe(id);
+});
+
+test("a registration's name, host and labels", () => {
+  const owner = { instance: "here", uid: "uid-1" };
+  expect(targetRegistration({ namespace: "prod", name: "db" }, { id: "id", token: "t", owner })).toMatchObject({
+    name: "prod/db",
+    host: "db-client.prod.svc",
+    labels: OWNER,
+  });
+});
