@@ -62,6 +62,7 @@ test.for([
   ["a tab", cluster("  x:\n\ty: 1"), 6, "tab"],
   ["a tab before an item", cluster("  x:\n  \t- y"), 6, "tab"],
   ["a tab after a value", cluster("  x: 1\n\ty: 1"), 6, "tab"],
+  ["a no-break space", "kind:\u00a0Secret\ndata: {}", 2, "no-break space"],
   ["a bare star", cluster("  x: [*]"), 5, "needs quotes"],
   ["another document's anchor", `a: &a 1\n---\n${cluster("  x: *a")}`, 7, "unidentified alias"],
   ["an alias bomb", bomb((list) => list), 1, "the limit is 1000000 values"],

@@ -123,6 +123,7 @@ function syntaxError({ text, firstLine }: Source, reason: string, index: number)
   }
   let message = `invalid YAML or JSON: ${clip(reason, 200)}`;
   if (reason.startsWith("nesting exceeded")) message = TOO_DEEP;
+  else if (lines.slice(-2).join().includes("\u00a0")) message += "; look for a no-break space on or above this line";
   else if (reason.includes("alias")) message += "; a value that starts with * needs quotes";
   else if (/^ *\t/.test(lines[last] ?? "") && !/^\s*[{[]/.test(text)) {
     message = "the line is indented with a tab; YAML allows only spaces";
