@@ -1,0 +1,79 @@
+import { OURS } from "./controllers.ts";
+import { TimedOut } from "./measure.ts";
+import { type Trial, withRig } from "./rig.ts";
+import type { Figures, Scenario, SharedScenario } from "./scenario.ts";
+import { cold, large, secrets, slowWrites } from "./scenarios/cold-start.ts";
+import { coldEdits, edit, operatorWrites, restart } from "./scenarios/edits.ts";
+import { managerFails, managerSlows } from "./scenarios/pressure.ts";
+import { check, listing } from "./scenarios/reading.ts";
+import { replicas } from "./scenarios/replicas.ts";
+import { hour, sweep, sweepEdits } from "./scenarios/sweeps.ts";
+
+/** In the order in which they run. Those that all controllers share come first, so each meets them equally warm. */
+export const SCENARIOS: Scenario[] = [
+  cold,
+  edit,
+  operatorWrites,
+  restart,
+  sweep,
+  sweepEdits,
+  listing,
+  hour,
+  slowWrites,
+  secrets,
+  coldEdits,
+  replicas,
+  managerSlows,
+  managerFails,
+  large,
+  check,
+];
+
+export interface Outcome {
+  controller: string;
+  scenario: string;
+  figures?: Figures;
+  problem?: { kind: "timed out" | "failed" | "not run"; message: string };
+}
+
+/** Runs each scenario once for one controller. */
+export async function runTrial(trial: Trial, selected: Scenario[]): Promise<Outcome[]> {
+  const controller = trial.controller.name;
+  const scenarios = selected.filter(({ oursOnly }) => !oursOnly || controller === OURS);
+  const outcomes: Outcome[] = [];
+
+  async function attempt({ name: scenario }: Scenario, measure: () => Promise<Figures>): Promise<boolean> {
+    console.error(`${controller}: ${scenario}`);
+    try {
+      outcomes.push({ controller, scenario, figures: await measure() });
+      return true;
+    } catch (error) {
+      const kind = error instanceof TimedOut ? "timed out" : "failed";
+      const { message } = error as Error;
+      console.error(`  ${kind}: ${message}`);
+      outcomes.push({ controller, scenario, problem: { kind, message } });
+      return false;
+    }
+  }
+
+  const shared = scenarios.filter((scenario): scenario is SharedScenario => "onFleet" in scenario);
+  if (shared.length > 0) {
+    await withRig(trial, trial.clusters, async (rig) => {
+      // The cold start is also what brings the fleet into sync for the others.
+      let broken: string | undefined;
+      for (const scenario of new Set([cold, ...shared])) {
+        if (broken) {
+          const message = `it shares its fleet with ${broken}, which did not finish`;
+          outcomes.push({ controller, scenario: scenario.name, problem: { kind: "not run", message } });
+          continue;
+        }
+        await rig.manager.reset();
+        if (!(await attempt(scenario, () => scenario.onFleet(rig)))) broken = scenario.name;
+      }
+    });
+  }
+  for (const scenario of scenarios) {
+    if ("alone" in scenario) await attempt(scenario, () => scenario.alone(trial));
+  }
+  return outcomes;
+}
