@@ -27,7 +27,6 @@ concurrency: null
 instanceId: ""
 onDelete: ""
 logLevel: ""
-operatorLeaseNamespace: ""
 extraEnv: []
 
 # A Secret with tls.crt and tls.key makes the API and the page HTTPS.

@@ -36,7 +36,6 @@ test("settings become the service's variables", async () => {
     instanceId: "0123",
     onDelete: "deregister",
     logLevel: "debug",
-    operatorLeaseNamespace: "manager",
     extraEnv: [{ name: "TZ", value: "UTC" }],
   });
   expect(plainEnv(podOf(objects).containers[0])).toEqual({
@@ -53,12 +52,12 @@ test("settings become the service's variables", async () => {
     INSTANCE_ID: "0123",
     ON_DELETE: "deregister",
     LOG_LEVEL: "debug",
-    OPERATOR_LEASE_NAMESPACE: "manager",
     TZ: "UTC",
   });
   expect(find(objects, "ClusterRole").rules.flatMap((rule) => rule.resources)).toEqual([
     "tokenreviews",
     "subjectaccessreviews",
+    "customresourcedefinitions",
     "customresourcedefinitions",
     "leases",
   ]);

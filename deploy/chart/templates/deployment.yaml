@@ -13,7 +13,6 @@
   "INSTANCE_ID" $values.instanceId
   "ON_DELETE" $values.onDelete
   "LOG_LEVEL" $values.logLevel
-  "OPERATOR_LEASE_NAMESPACE" $values.operatorLeaseNamespace
 }}
 {{- $mounts := list }}
 {{- range list

@@ -46,19 +46,20 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # To tell a deleted cluster from a deleted CRD, and which kinds exist.
+  # To tell a deleted object from a deleted CRD.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames:
-      - scyllaclusters.scylla.scylladb.com
-      - scylladbmanagertasks.scylla.scylladb.com
-      - scyllataskpolicies.scylla-task-sync.dev
+    resourceNames: [scyllaclusters.scylla.scylladb.com, scyllataskpolicies.scylla-task-sync.dev]
     verbs: [get]
-  # To see whether the Operator's own controller runs. Its namespace may not exist yet, so this is no Role.
+  # To see whether the Operator's own sync is active: from 1.18 by this CRD, and before that by this Lease.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [scylladbmanagertasks.scylla.scylladb.com]
+    verbs: [list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [scylla-manager-controller-lock]
-    verbs: [get]
+    verbs: [list, watch]
   {{- if not .Values.instanceId }}
   # Its uid is the default instance id.
   - apiGroups: [""]
