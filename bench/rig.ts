@@ -7,7 +7,7 @@ import { type Redis, startRedis } from "../dev/stack/redis.ts";
 import { type Controller, type Replica, startReplica } from "./controllers.ts";
 import { type FleetCluster, makeFleet } from "./fleet.ts";
 import { type SimulatedManager, startManager } from "./manager.ts";
-import { inParallel, MIB, withDeadline } from "./measure.ts";
+import { inParallel, MIB, TimedOut, withDeadline } from "./measure.ts";
 import { StatusWatch } from "./status-watch.ts";
 import { verifyManager } from "./verify.ts";
 
@@ -25,6 +25,7 @@ export interface Trial {
 const REDIS_AGE_MS = 3000;
 const QUIET_MS = 1000;
 const SHUTDOWN_MS = 60_000;
+const SHOWN_LOG_CHARACTERS = 2000;
 
 /** A fresh stack, a fleet and one controller's processes. */
 export class Rig {
@@ -51,9 +52,13 @@ export class Rig {
     return first;
   }
 
-  /** Gives up at the time limit, or as soon as the controller dies. */
+  /** Gives up at the time limit, or as soon as the controller dies, with the end of its log. */
   wait<T>(what: string, work: Promise<T>): Promise<T> {
-    return withDeadline(what, this.trial.timeoutMs, Promise.race([work, this.aborted]));
+    return withDeadline(what, this.trial.timeoutMs, Promise.race([work, this.aborted])).catch((error) => {
+      const logs = [...this.replicas].map(({ process }) => process.output().slice(-SHOWN_LOG_CHARACTERS));
+      const Kind = error instanceof TimedOut ? TimedOut : Error;
+      throw new Kind([error.message, ...logs].join("\n").trimEnd());
+    });
   }
 
   async poll(what: string, everyMs: number, isDone: () => boolean | Promise<boolean>): Promise<void> {
@@ -89,7 +94,7 @@ export class Rig {
     this.replicas.add(replica);
     void replica.process.exited.then((code) => {
       if (!this.replicas.has(replica)) return;
-      this.abort(new Error(`the controller ended with code ${code}\n${replica.process.output().slice(-2000)}`));
+      this.abort(new Error(`the controller ended with code ${code}`));
     });
     return replica;
   }
