@@ -8,6 +8,8 @@ export interface Matching {
   heldFor: Map<WantedTask, HeldTask>;
   /** Ours, and no longer in the spec. */
   leaving: HeldTask[];
+  /** It could be the new name of either of two backups that keep their snapshots for different times. */
+  ambiguous: Map<WantedTask, HeldTask[]>;
 }
 
 interface Evidence {
@@ -42,15 +44,21 @@ export function matchTasks(wanted: WantedTask[], held: HeldTask[], evidence: Evi
   }
 
   const leaving = held.filter((task) => !takenBy.has(task) && isOurs(task));
+  const ambiguous: Matching["ambiguous"] = new Map();
   // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
   for (const fits of [hasItsPolicy, () => true]) {
     for (const task of wanted) {
       if (leaving.length === 0 || heldFor.has(task) || task.problems.length) continue;
-      const index = leaving.findIndex((old) => fits(task, old) && differsOnlyByName(task, old, evidence));
-      if (index >= 0) heldFor.set(task, leaving.splice(index, 1)[0] as HeldTask);
+      const isCandidate = (old: HeldTask) => fits(task, old) && differsOnlyByName(task, old, evidence);
+      const found = leaving.find(isCandidate);
+      if (!found) continue;
+      const days = found.properties.retention_days;
+      const rival = leaving.find((old) => old.properties.retention_days !== days && isCandidate(old));
+      if (rival) ambiguous.set(task, [found, rival]);
+      else heldFor.set(task, leaving.splice(leaving.indexOf(found), 1)[0] as HeldTask);
     }
   }
-  return { heldFor, leaving };
+  return { heldFor, leaving, ambiguous };
 }
 
 const hasItsPolicy = ({ rules }: WantedTask, { properties }: HeldTask): boolean =>

@@ -12,7 +12,7 @@ import {
   type TaskType,
   taskKey,
 } from "./model.ts";
-import type { Problem, WantedTask } from "./spec.ts";
+import { type Problem, refusal, type WantedTask } from "./spec.ts";
 import { copyOf, targetOf } from "./target.ts";
 
 export interface PlanInput {
@@ -48,6 +48,8 @@ export interface Step {
   notice?: string;
   /** The task is disabled, or is about to be, by a policy and not by an administrator. */
   suspended: boolean;
+  /** A policy disabled it earlier. That stays on record until it is enabled again. */
+  wasSuspended?: boolean;
   /** Stop and disable it. Unlike a write, this works while the database is down. */
   disable: boolean;
   /** A create, or an update if there is a held task. */
@@ -66,16 +68,31 @@ export function planTasks(input: PlanInput): Step[] {
     const knownIds = new Set([...statusEntries.flatMap(({ id }) => id ?? []), ...(input.knownIds ?? [])]);
     const wanted = input.wanted.filter((task) => task.type === type);
     const held = input.held.filter((task) => task.type === type);
-    const { heldFor, leaving } = matchTasks(wanted, held, { owner, now, entries, knownIds });
+    const { heldFor, leaving, ambiguous } = matchTasks(wanted, held, { owner, now, entries, knownIds });
 
     const stepsOfType = wanted.map((task) => {
+      const rivals = ambiguous.get(task);
+      if (rivals) return planWanted({ ...task, problems: [unclearRename(task, rivals)] }, undefined, undefined, input);
       const match = heldFor.get(task);
       return planWanted(task, match, entries.get(task.name) ?? (match && entries.get(match.name)), input);
     });
     leavers.push(...leaving.map((task) => planLeaver(task, input)));
     return stepsOfType;
   });
+  for (const step of [...steps, ...leavers]) {
+    if (step.held && !step.held.enabled && input.suspended?.has(taskKey(step.held))) step.wasSuspended = true;
+  }
   return [...steps, ...leavers];
+}
+
+function unclearRename({ name }: WantedTask, rivals: HeldTask[]): Problem {
+  const names = rivals.map((rival) => JSON.stringify(rival.name)).join(" or of ");
+  const remedy = "rename one at a time, or give it its retentionDays in the policy";
+  return refusal(
+    "name",
+    name,
+    `could be the new name of ${names}, which keep snapshots for different times; ${remedy}`,
+  );
 }
 
 /** Until a new task exists, those that it may replace keep running: a bad edit must not end a cluster's backups. */

@@ -73,6 +73,6 @@ export function statusShowsSpec({ spec, status }: Pick<ScyllaCluster, "spec" | "
   });
 }
 
-export const hasLostFields = (before: ClusterStatus, after: ClusterStatus): boolean =>
-  (before.managerId !== undefined && after.managerId === undefined) ||
-  TASK_TYPES.some((type) => before[LIST_OF[type]].length > 0 && after[LIST_OF[type]].length === 0);
+/** Which of our three fields a status has. */
+export const presentFields = ({ managerId, backups, repairs }: ClusterStatus): string[] =>
+  Object.entries({ managerId, backups, repairs }).flatMap(([field, value]) => (value?.length ? [field] : []));

@@ -54,7 +54,7 @@ function datesExpression(day: Field, month: Field, weekday: Field): string {
 
 const dateSearchOf = memoise(256, (dates: string) => {
   const expression = CronExpressionParser.parse(dates, { tz: "UTC" });
-  return memoise(128, (midnight: number) => {
+  return memoise(512, (midnight: number) => {
     expression.reset(new Date(midnight - SECOND_MS));
     return expression.next().getTime();
   });

@@ -1,0 +1,3 @@
+import { Router } from "express";
+
+export const pageRoutes = (): Router => Router();

@@ -1,0 +1,93 @@
+import type { Log } from "../log.ts";
+import type { ClusterSpec, ClusterStatus, ObjectName, ScyllaCluster } from "../tasks/model.ts";
+import { type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
+import { type LabelMatcher, parseSelector } from "./selector.ts";
+import { type Resource, resourcePath, Watcher } from "./watcher.ts";
+
+export const CLUSTER_GROUP = "scylla.scylladb.com";
+export const CLUSTERS: Resource = { root: `/apis/${CLUSTER_GROUP}/v1`, plural: "scyllaclusters" };
+export const CRDS: Resource = { root: "/apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
+
+export const RELEASE_ANNOTATION = "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration";
+
+export interface Selection {
+  /** Empty for all of them. */
+  namespaces: string[];
+  labelSelector: string;
+}
+
+interface RawCluster {
+  metadata: ObjectMeta;
+  spec?: Partial<ClusterSpec>;
+  status?: Partial<ClusterStatus>;
+}
+
+function trim({ metadata, spec, status }: RawCluster): ScyllaCluster {
+  return {
+    namespace: metadata.namespace ?? "",
+    name: metadata.name,
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    releasedByOperator: metadata.annotations?.[RELEASE_ANNOTATION] === "true",
+    spec: { backups: spec?.backups ?? [], repairs: spec?.repairs ?? [] },
+    status: {
+      managerId: status?.managerId || undefined,
+      backups: status?.backups ?? [],
+      repairs: status?.repairs ?? [],
+    },
+  };
+}
+
+/** Whether a CRD is installed, and is not on its way out. */
+export async function isCrdServed(api: KubernetesApi, name: string): Promise<boolean> {
+  const crd = await api.find<{ metadata: ObjectMeta }>(resourcePath(CRDS, undefined, name), METADATA_ONLY);
+  return crd !== undefined && crd.metadata.deletionTimestamp === undefined;
+}
+
+/** The selected ScyllaClusters. */
+export class Clusters {
+  readonly watcher: Watcher<RawCluster, ScyllaCluster>;
+  readonly #matches: LabelMatcher;
+
+  constructor(
+    private readonly api: KubernetesApi,
+    private readonly selection: Selection,
+    log: Log,
+  ) {
+    this.watcher = new Watcher(api, { resource: CLUSTERS, ...selection, trim }, log);
+    this.#matches = parseSelector(selection.labelSelector);
+  }
+
+  watchesNamespace(namespace: string): boolean {
+    return this.selection.namespaces.length === 0 || this.selection.namespaces.includes(namespace);
+  }
+
+  /** Undefined for one that is gone, and for one outside the selection. */
+  async readLive({ namespace, name }: ObjectName): Promise<ScyllaCluster | undefined> {
+    if (!this.watchesNamespace(namespace)) return undefined;
+    const raw = await this.api.find<RawCluster>(resourcePath(CLUSTERS, namespace, name));
+    return raw && this.#matches(raw.metadata.labels) ? trim(raw) : undefined;
+  }
+
+  /** Leaving the selection is not a deletion, and neither is going down with the CRD. */
+  async wasDeleted({ namespace, name }: ObjectName): Promise<boolean> {
+    if (!this.watchesNamespace(namespace)) return false;
+    if (await this.api.find(resourcePath(CLUSTERS, namespace, name), METADATA_ONLY)) return false;
+    // In this order: the CRD is marked for deletion before its objects go, so an unmarked one did not take this one.
+    return isCrdServed(this.api, `${CLUSTERS.plural}.${CLUSTER_GROUP}`);
+  }
+
+  /** Fails with 409 if the object has changed since it was read. */
+  async patchStatus({ namespace, name, resourceVersion }: ScyllaCluster, status: ClusterStatus): Promise<void> {
+    const { managerId = null, backups, repairs } = status;
+    await this.api.request({
+      method: "PATCH",
+      path: `${resourcePath(CLUSTERS, namespace, name)}/status`,
+      accept: METADATA_ONLY,
+      body: {
+        metadata: { resourceVersion },
+        status: { managerId, backups: backups.length ? backups : null, repairs: repairs.length ? repairs : null },
+      },
+    });
+  }
+}

@@ -1,0 +1,81 @@
+import { createHash, randomUUID } from "node:crypto";
+import { type Log, messageOf } from "../log.ts";
+import { clip } from "../tasks/limits.ts";
+import { keyOf, type ObjectName } from "../tasks/model.ts";
+import { hasStatus, type KubernetesApi, METADATA_ONLY } from "./api.ts";
+import { CLUSTER_GROUP } from "./clusters.ts";
+import { resourcePath } from "./watcher.ts";
+
+export interface ClusterEvent {
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+  /** It tells of a state and not of an act, so it is not told again while Kubernetes still has it. */
+  once?: boolean;
+}
+
+interface Pending extends ClusterEvent, ObjectName {
+  uid: string;
+  at: number;
+}
+
+const MAX_PENDING = 20_000;
+const MAX_MESSAGE_LENGTH = 1024;
+
+/** Sends Events one at a time, behind the syncs. They are a courtesy: one that fails is logged and dropped. */
+export class EventRecorder {
+  readonly #pending: Pending[] = [];
+  #sending: Promise<void> | undefined;
+
+  constructor(
+    private readonly api: KubernetesApi,
+    private readonly waitForLull: () => Promise<void>,
+    private readonly log: Log,
+  ) {}
+
+  record({ namespace, name, uid }: ObjectName & { uid: string }, event: ClusterEvent): void {
+    if (this.#pending.length >= MAX_PENDING) return;
+    const message = clip(event.message, MAX_MESSAGE_LENGTH);
+    this.#pending.push({ ...event, message, namespace, name, uid, at: Date.now() });
+    this.#sending ??= this.#sendAll();
+  }
+
+  async flush(): Promise<void> {
+    await this.#sending;
+  }
+
+  async #sendAll(): Promise<void> {
+    for (let event = this.#pending.shift(); event; event = this.#pending.shift()) {
+      await this.waitForLull();
+      try {
+        await this.#send(event);
+      } catch (error) {
+        if (!hasStatus(error, 409))
+          this.log.warn({ cluster: keyOf(event), error: messageOf(error) }, "Event not recorded");
+      }
+    }
+    this.#sending = undefined;
+  }
+
+  async #send({ namespace, name, uid, type, reason, message, once, at }: Pending): Promise<void> {
+    const identity = once ? `${uid}\n${reason}\n${message}` : randomUUID();
+    const suffix = createHash("sha256").update(identity).digest("hex").slice(0, 16);
+    const time = new Date(at).toISOString();
+    await this.api.request({
+      method: "POST",
+      path: resourcePath({ root: "/api/v1", plural: "events" }, namespace),
+      accept: METADATA_ONLY,
+      body: {
+        metadata: { name: `${name.slice(0, 200).replace(/[-.]+$/, "")}.${suffix}` },
+        involvedObject: { apiVersion: `${CLUSTER_GROUP}/v1`, kind: "ScyllaCluster", namespace, name, uid },
+        source: { component: "scylla-task-sync" },
+        type,
+        reason,
+        message,
+        count: 1,
+        firstTimestamp: time,
+        lastTimestamp: time,
+      },
+    });
+  }
+}

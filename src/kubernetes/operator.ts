@@ -1,0 +1,90 @@
+import type { Log } from "../log.ts";
+import type { ScyllaCluster } from "../tasks/model.ts";
+import { type KubernetesApi, KubernetesError, type ObjectMeta } from "./api.ts";
+import { CRDS, RELEASE_ANNOTATION } from "./clusters.ts";
+import { Watcher } from "./watcher.ts";
+
+const LEASE_NAME = "scylla-manager-controller-lock";
+const TASK_CRD = "scylladbmanagertasks.scylla.scylladb.com";
+const EXPIRY_CHECK_MS = 1000;
+
+interface RawLease {
+  metadata: ObjectMeta;
+  spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
+}
+
+interface Lease {
+  namespace: string;
+  expiresAt: number;
+}
+
+function trimLease({ metadata, spec }: RawLease): Lease | undefined {
+  if (!spec?.holderIdentity || !spec.renewTime) return undefined;
+  const expiresAt = Date.parse(spec.renewTime) + (spec.leaseDurationSeconds ?? 60) * 1000;
+  return { namespace: metadata.namespace ?? "", expiresAt };
+}
+
+const liveLease = (leases: Iterable<Lease>) => [...leases].find(({ expiresAt }) => expiresAt > Date.now());
+
+/** Tells whether Scylla Operator's own sync is at work, since two writers would fight. */
+export class OperatorPresence {
+  onChange: () => void = () => {};
+  readonly #leases: Watcher<RawLease, Lease>;
+  readonly #taskCrd: Watcher<{ metadata: ObjectMeta }, true>;
+  #lease: Lease | undefined;
+
+  constructor(api: KubernetesApi, log: Log) {
+    const leases = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
+    this.#leases = new Watcher(
+      api,
+      { resource: leases, fieldSelector: `metadata.name=${LEASE_NAME}`, trim: trimLease },
+      log,
+    );
+    this.#leases.onChange = () => this.#setLease(liveLease(this.#leases.items.values()));
+
+    const crd = { resource: CRDS, fieldSelector: `metadata.name=${TASK_CRD}`, metadataOnly: true };
+    this.#taskCrd = new Watcher(api, { ...crd, trim: () => true as const }, log);
+    this.#taskCrd.onChange = (_key, before, after) => before !== after && this.onChange();
+  }
+
+  get fault(): string | undefined {
+    return this.#leases.fault ?? this.#taskCrd.fault;
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    const timer = setInterval(() => void this.#confirmExpiry(), EXPIRY_CHECK_MS).unref();
+    signal.addEventListener("abort", () => clearInterval(timer));
+    await Promise.all([this.#leases.start(signal), this.#taskCrd.start(signal)]);
+  }
+
+  /** Why nothing may be written for a cluster, if so. Throws where that is not known. */
+  reasonToObserve({ releasedByOperator }: Pick<ScyllaCluster, "releasedByOperator">): string | undefined {
+    if (!this.#leases.hasListed || !this.#taskCrd.hasListed) {
+      throw new KubernetesError(`cannot tell whether Scylla Operator's own sync is active: ${this.fault}`);
+    }
+    if (this.#lease) {
+      return (
+        `observing only: Scylla Operator's scylla-manager-controller holds the Lease ${this.#lease.namespace}/${LEASE_NAME}; ` +
+        "scale that deployment to zero to hand over"
+      );
+    }
+    if (this.#taskCrd.items.size === 0 || releasedByOperator) return undefined;
+    return (
+      `observing only: Scylla Operator syncs this cluster itself, since it lacks the annotation ${RELEASE_ANNOTATION}: "true"; ` +
+      "read the migration guide first, because adding it makes the Operator delete the cluster from Manager"
+    );
+  }
+
+  /** A silent watch looks just like a Lease that ran out. */
+  async #confirmExpiry(): Promise<void> {
+    if (!this.#lease || this.#lease.expiresAt > Date.now()) return;
+    const leases = await this.#leases.readLive().catch(() => undefined);
+    if (leases) this.#setLease(liveLease(leases));
+  }
+
+  #setLease(lease: Lease | undefined): void {
+    const changed = Boolean(lease) !== Boolean(this.#lease);
+    this.#lease = lease;
+    if (changed) this.onChange();
+  }
+}

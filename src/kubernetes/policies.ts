@@ -1,0 +1,56 @@
+import type { Log } from "../log.ts";
+import type { ObjectName } from "../tasks/model.ts";
+import type { Policy, PolicySpec, PolicyStatus } from "../tasks/policy.ts";
+import { hasStatus, type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
+import { isCrdServed } from "./clusters.ts";
+import { type Resource, resourcePath, Watcher } from "./watcher.ts";
+
+const GROUP = "scylla-task-sync.dev";
+const POLICIES: Resource = { root: `/apis/${GROUP}/v1alpha1`, plural: "scyllataskpolicies" };
+
+interface RawPolicy {
+  metadata: ObjectMeta;
+  spec?: PolicySpec;
+  status?: PolicyStatus;
+}
+
+function trim({ metadata, spec = {}, status = {} }: RawPolicy): Policy {
+  const { namespace = "", name, uid, resourceVersion, generation = 0 } = metadata;
+  return { namespace, name, uid, resourceVersion, generation, spec, status };
+}
+
+/** The ScyllaTaskPolicies, whose CRD may be installed at any time, or never. */
+export class Policies {
+  readonly watcher: Watcher<RawPolicy, Policy>;
+
+  constructor(
+    private readonly api: KubernetesApi,
+    namespaces: string[],
+    log: Log,
+  ) {
+    this.watcher = new Watcher(api, { resource: POLICIES, namespaces, optional: true, trim }, log);
+  }
+
+  /** Throws where it cannot tell: an unreadable policy is not an absent one. */
+  async readLive({ namespace, name }: ObjectName): Promise<Policy | undefined> {
+    try {
+      const raw = await this.api.find<RawPolicy>(resourcePath(POLICIES, namespace, name));
+      return raw && trim(raw);
+    } catch (error) {
+      // Authorization comes before routing, so a kind that is not installed can be forbidden too.
+      if (hasStatus(error, 403) && !(await isCrdServed(this.api, `${POLICIES.plural}.${GROUP}`))) return undefined;
+      throw error;
+    }
+  }
+
+  /** Fails with 409 if the object has changed since it was read. */
+  async patchStatus({ namespace, name, resourceVersion }: Policy, status: PolicyStatus): Promise<void> {
+    const { managerId = null, backups = null, repairs = null } = status;
+    await this.api.request({
+      method: "PATCH",
+      path: `${resourcePath(POLICIES, namespace, name)}/status`,
+      accept: METADATA_ONLY,
+      body: { metadata: { resourceVersion }, status: { ...status, managerId, backups, repairs } },
+    });
+  }
+}

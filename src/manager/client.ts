@@ -1,0 +1,199 @@
+import { clip } from "../tasks/limits.ts";
+import type { HeldTask, Registration, Run, Task } from "../tasks/model.ts";
+import { ManagerOutage, ManagerRefusal } from "./errors.ts";
+import { taskBody } from "./task-body.ts";
+import type { Call, CallResult, ManagerTransport, Reply } from "./transport.ts";
+import * as wire from "./wire.ts";
+
+export interface ClientHooks {
+  /** Runs before each call, and may hold it back or throw. */
+  beforeCall?(isWrite: boolean): Promise<void> | void;
+  afterCall?(result: CallResult): void;
+}
+
+type TaskRef = Pick<HeldTask, "type" | "id">;
+
+interface Expectation<Result> {
+  read(reply: Reply): Result;
+  /** An error of Manager's that is an answer, and no fault. */
+  tolerate?(status: number, message: string): boolean;
+}
+
+const json = <Result>(read: (body: unknown) => Result): Expectation<Result> => ({
+  read: ({ text }) => read(JSON.parse(text)),
+});
+
+const noBody: Expectation<void> = {
+  read({ text }) {
+    if (text.trim() !== "") throw new Error("a body where there should be none");
+  },
+};
+
+/** An unknown route is a 404 too, and so is a proxy's; neither says that a cluster is gone. */
+const isNotFound = (status: number, message: string) => status === 404 && message.includes("get resource");
+const isGone = (status: number, message: string) => isNotFound(status, message) || message.endsWith("is deleted");
+
+const OUTAGE_STATUSES = [408, 429, 502, 503, 504];
+/** A shorter secret would blot out ordinary words. */
+const SHORTEST_REDACTED = 4;
+
+const clusterPath = (idOrName: string) => `/cluster/${encodeURIComponent(idOrName)}`;
+const taskPath = (clusterId: string, { type, id }: TaskRef) =>
+  `${clusterPath(clusterId)}/task/${type}/${encodeURIComponent(id)}`;
+
+/** Manager's API, for one piece of work. It blots out, in Manager's messages, each secret that has passed through it. */
+export class ManagerClient {
+  readonly #secrets = new Set<string>();
+
+  constructor(
+    private readonly transport: ManagerTransport,
+    private readonly hooks: ClientHooks = {},
+  ) {}
+
+  version(): Promise<string | undefined> {
+    return this.#call({ method: "GET", path: "/version" }, json(wire.readVersion));
+  }
+
+  async listClusters(): Promise<wire.ListedCluster[]> {
+    return (await this.#call({ method: "GET", path: "/clusters", fleetWide: true }, json(wire.readClusterList))) ?? [];
+  }
+
+  /** By name, Manager scans the whole fleet. */
+  async findCluster(idOrName: string): Promise<Registration | undefined> {
+    const expectation = { ...json(wire.readRegistration), tolerate: isNotFound };
+    const registration = await this.#call({ method: "GET", path: clusterPath(idOrName) }, expectation);
+    this.#hide(registration?.token);
+    return registration;
+  }
+
+  /** Overwrites any cluster that has the id. */
+  async createCluster(registration: Registration): Promise<void> {
+    this.#hide(registration.token);
+    const body = { ...wire.registrationBody(registration), without_repair: true };
+    await this.#call(
+      { method: "POST", path: "/clusters", body },
+      { read: ({ location }) => wire.readCreatedId(location) },
+    );
+  }
+
+  async updateCluster(registration: Registration, cql: wire.CqlCredentials = {}): Promise<void> {
+    this.#hide(registration.token, cql.password, cql.key);
+    const call = { path: clusterPath(registration.id), body: wire.registrationBody(registration, cql) };
+    const echo = await this.#call({ method: "PUT", ...call }, json(wire.readRegistration));
+    if (Object.keys(echo?.labels ?? {}).length === 0) {
+      throw new ManagerRefusal("it dropped the labels that mark our tasks; upgrade it to version 3.3.1 or later");
+    }
+  }
+
+  async deleteCluster(id: string): Promise<void> {
+    await this.#call({ method: "DELETE", path: clusterPath(id) }, { ...noBody, tolerate: isNotFound });
+  }
+
+  async deleteClusterSecret(id: string, secret: "cql_creds" | "ssl_user_cert"): Promise<void> {
+    await this.#call({ method: "DELETE", path: `${clusterPath(id)}?${secret}=true` }, noBody);
+  }
+
+  /** Backups and repairs, disabled ones too. Undefined if there is no such cluster. */
+  listTasks(clusterId: string): Promise<HeldTask[] | undefined> {
+    const expectation = { ...json(wire.readTaskList), tolerate: isNotFound };
+    return this.#call({ method: "GET", path: `${clusterPath(clusterId)}/tasks?all=true` }, expectation);
+  }
+
+  /** Returns the id that Manager chose. */
+  async createTask(clusterId: string, task: Task): Promise<string> {
+    const call = { path: `${clusterPath(clusterId)}/tasks`, body: taskBody(task, "create") };
+    return (
+      (await this.#call({ method: "POST", ...call }, { read: ({ location }) => wire.readCreatedId(location) })) ?? ""
+    );
+  }
+
+  async updateTask(clusterId: string, held: TaskRef, task: Task): Promise<void> {
+    const call = { path: taskPath(clusterId, held), body: taskBody(task, "update") };
+    await this.#call({ method: "PUT", ...call }, json(wire.readTask));
+  }
+
+  /** Stops a run too. Manager does not check the database for this, as it does for an update. */
+  async disableTask(clusterId: string, task: TaskRef): Promise<void> {
+    const path = `${taskPath(clusterId, task)}/stop?disable=true`;
+    await this.#call({ method: "PUT", path }, { ...noBody, tolerate: isGone });
+  }
+
+  /** A run that outlives its task can never be stopped, so it is stopped first. */
+  async removeTask(clusterId: string, task: TaskRef): Promise<void> {
+    await this.disableTask(clusterId, task).catch((error) => {
+      // Disabling repeats the check for a unique name, which the twin left by a race cannot pass.
+      if (!(error instanceof ManagerRefusal && error.message.endsWith("is already used"))) throw error;
+      return this.#call({ method: "PUT", path: `${taskPath(clusterId, task)}/stop?disable=false` }, noBody);
+    });
+    await this.#call({ method: "DELETE", path: taskPath(clusterId, task) }, { ...noBody, tolerate: isGone });
+  }
+
+  async startTask(clusterId: string, task: TaskRef): Promise<void> {
+    await this.#call({ method: "PUT", path: `${taskPath(clusterId, task)}/start?continue=true` }, noBody);
+  }
+
+  /** Newest first. */
+  async listRuns(clusterId: string, task: TaskRef, limit: number): Promise<Run[]> {
+    const path = `${taskPath(clusterId, task)}/history?limit=${limit}`;
+    const runs = await this.#call({ method: "GET", path }, { ...json(wire.readRuns), tolerate: isGone });
+    return (runs ?? []).map((run) => ({ ...run, cause: run.cause && this.#redact(run.cause) }));
+  }
+
+  async #call<Result>(call: Call, expectation: Expectation<Result>): Promise<Result | undefined> {
+    const { method, fleetWide } = call;
+    await this.hooks.beforeCall?.(method !== "GET");
+    const began = performance.now();
+    let outcome: CallResult["outcome"] = "ok";
+    try {
+      return this.#interpret(method !== "GET", await this.transport.send(call), expectation);
+    } catch (error) {
+      outcome = error instanceof ManagerRefusal ? "refused" : "outage";
+      throw error;
+    } finally {
+      const timed = outcome === "ok" && !fleetWide;
+      this.hooks.afterCall?.({ method, outcome, milliseconds: timed ? performance.now() - began : undefined });
+    }
+  }
+
+  #interpret<Result>(isWrite: boolean, reply: Reply, { read, tolerate }: Expectation<Result>): Result | undefined {
+    const { status } = reply;
+    if (status >= 200 && status < 300) {
+      try {
+        return read(reply);
+      } catch {
+        // A parser's message may quote the reply, and a reply may hold a token.
+        throw new ManagerOutage("Manager's reply is not what its API sends; check that MANAGER_URL leads to it");
+      }
+    }
+    const message = errorMessage(reply.text);
+    if (tolerate?.(status, message)) return undefined;
+    if (status < 400 || OUTAGE_STATUSES.includes(status)) {
+      throw new ManagerOutage(`Manager is unavailable (HTTP ${status})`);
+    }
+    const cause = this.#redact(message) || `HTTP ${status} with no message`;
+    throw isWrite ? new ManagerRefusal(cause) : new ManagerOutage(`Manager cannot be read: ${cause}`);
+  }
+
+  #hide(...secrets: (string | undefined)[]): void {
+    for (const secret of secrets) {
+      if (secret && secret.length >= SHORTEST_REDACTED)
+        this.#secrets.add(secret).add(JSON.stringify(secret).slice(1, -1));
+    }
+  }
+
+  #redact(message: string): string {
+    let text = message;
+    for (const secret of this.#secrets) text = text.replaceAll(secret, "[redacted]");
+    return clip(text.replace(/\s+/g, " ").trim(), 500);
+  }
+}
+
+/** Without the trace id, which would change on each try. */
+function errorMessage(text: string): string {
+  try {
+    const { message } = JSON.parse(text);
+    return typeof message === "string" ? message : "";
+  } catch {
+    return "";
+  }
+}

@@ -1,0 +1,159 @@
+import * as z from "zod/mini";
+import { type HeldTask, type Registration, type Run, TASK_TYPES, type TaskType } from "../tasks/model.ts";
+import { readInterval } from "../tasks/values/duration.ts";
+import { ZERO_TIME } from "./task-body.ts";
+
+// Each reader throws on a reply of another shape, which the client takes for an outage.
+
+const text = z.nullish(z.string());
+const id = z.string().check(z.regex(/^[0-9a-f-]{36}$/i));
+const labels = z.nullish(z.record(z.string(), z.string()));
+
+const clusterSchema = z.object({
+  id,
+  name: text,
+  host: text,
+  port: z.nullish(z.number()),
+  auth_token: text,
+  labels,
+  force_tls_disabled: z.nullish(z.boolean()),
+  force_non_ssl_session_port: z.nullish(z.boolean()),
+  username: text,
+});
+
+const taskSchema = z.object({
+  id,
+  type: z.enum(TASK_TYPES),
+  name: text,
+  labels,
+  enabled: z.nullish(z.boolean()),
+  schedule: z.object({
+    cron: text,
+    timezone: text,
+    interval: text,
+    start_date: text,
+    num_retries: z.nullish(z.number()),
+    retry_wait: text,
+    window: z.nullish(z.array(z.string())),
+  }),
+  properties: z.nullish(z.record(z.string(), z.unknown())),
+  status: text,
+  last_success: text,
+  last_error: text,
+  next_activation: text,
+  suspended: z.nullish(z.boolean()),
+});
+
+const anyTasksSchema = z.nullable(z.array(z.custom<{ type: string }>((item) => typeof Object(item).type === "string")));
+const cronSchema = z.object({ spec: z.string(), start_date: text });
+const runsSchema = z.array(z.object({ id, status: z.string(), cause: text, start_time: text, end_time: text }));
+const versionSchema = z.object({ version: z.string() });
+
+const NO_TIME = Date.parse(ZERO_TIME);
+
+function readTime(value: string | null | undefined): number | undefined {
+  const at = value ? Date.parse(value) : NO_TIME;
+  if (Number.isNaN(at)) throw new Error("not a time");
+  return at === NO_TIME ? undefined : at;
+}
+
+export const readVersion = (body: unknown): string => versionSchema.parse(body).version;
+
+export function readRegistration(body: unknown): Registration {
+  const cluster = clusterSchema.parse(body);
+  return {
+    id: cluster.id,
+    name: cluster.name ?? "",
+    host: cluster.host ?? "",
+    port: cluster.port ?? undefined,
+    token: cluster.auth_token ?? "",
+    labels: cluster.labels ?? {},
+    forceTlsDisabled: cluster.force_tls_disabled ?? false,
+    forceNonSslPort: cluster.force_non_ssl_session_port ?? false,
+  };
+}
+
+/** Without the token, and never to be sent back: the list shows stored credentials as the word "set". */
+export interface ListedCluster extends Pick<Registration, "id" | "name" | "labels"> {
+  hasCredentials: boolean;
+}
+
+export const readClusterList = (body: unknown): ListedCluster[] =>
+  z
+    .array(clusterSchema)
+    .parse(body)
+    .map(({ id, name, labels, username }) => ({
+      id,
+      name: name ?? "",
+      labels: labels ?? {},
+      hasCredentials: !!username,
+    }));
+
+/** Manager keeps those that a PUT leaves out. The certificate and key are in base64. */
+export interface CqlCredentials {
+  username?: string;
+  password?: string;
+  certificate?: string;
+  key?: string;
+}
+
+export const registrationBody = (registration: Registration, cql: CqlCredentials = {}) => ({
+  id: registration.id,
+  name: registration.name,
+  host: registration.host,
+  port: registration.port,
+  auth_token: registration.token,
+  labels: registration.labels,
+  force_tls_disabled: registration.forceTlsDisabled,
+  force_non_ssl_session_port: registration.forceNonSslPort,
+  username: cql.username,
+  password: cql.password,
+  ssl_user_cert_file: cql.certificate,
+  ssl_user_key_file: cql.key,
+});
+
+/** The backups and repairs of a list, which is `null` when empty. */
+export const readTaskList = (body: unknown): HeldTask[] =>
+  (anyTasksSchema.parse(body) ?? []).filter(({ type }) => TASK_TYPES.includes(type as TaskType)).map(readTask);
+
+export function readTask(body: unknown): HeldTask {
+  const task = taskSchema.parse(body);
+  const { schedule } = task;
+  const cron = schedule.cron?.startsWith("{") ? cronSchema.parse(JSON.parse(schedule.cron)) : undefined;
+  // A cron goes by its own copy of the start date.
+  const cronStartsAt = cron?.spec ? readTime(cron.start_date) : undefined;
+  return {
+    id: task.id,
+    type: task.type,
+    name: task.name ?? "",
+    labels: task.labels ?? {},
+    enabled: task.enabled ?? false,
+    cron: cron?.spec ?? schedule.cron ?? "",
+    cronStart: cronStartsAt === undefined ? undefined : (cron?.start_date ?? undefined),
+    timezone: schedule.timezone ?? "",
+    intervalSeconds: readInterval(schedule.interval ?? ""),
+    start: cronStartsAt ?? readTime(schedule.start_date),
+    numRetries: schedule.num_retries ?? 0,
+    retryWaitSeconds: readInterval(schedule.retry_wait ?? ""),
+    window: schedule.window ?? [],
+    properties: task.properties ?? {},
+    runs: {
+      status: task.status ?? "",
+      lastSuccess: readTime(task.last_success),
+      lastError: readTime(task.last_error),
+      nextRun: readTime(task.next_activation),
+      clusterSuspended: task.suspended ?? false,
+    },
+  };
+}
+
+export const readRuns = (body: unknown): Run[] =>
+  runsSchema.parse(body).map((run) => ({
+    id: run.id,
+    status: run.status,
+    cause: run.cause || undefined,
+    startedAt: readTime(run.start_time),
+    endedAt: readTime(run.end_time),
+  }));
+
+export const readCreatedId = (location: string | undefined): string => id.parse(location?.split("/").at(-1));
