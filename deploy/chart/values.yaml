@@ -31,6 +31,8 @@ extraEnv: []
 
 # A Secret with tls.crt and tls.key makes the API and the page HTTPS.
 tlsSecret: ""
+# NetworkPolicy peers that may reach the API, the page and /metrics. Empty means every pod; each still needs a token.
+allowFrom: []
 
 resources:
   requests:
@@ -91,13 +93,12 @@ redis:
   priorityClassName: ""
 
 metrics:
-  # /metrics names every cluster and task, and asks for no token. NetworkPolicy peers listed here become the only
-  # ones that can reach it. Empty leaves it open to every pod.
-  allowFrom: []
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor:
     enabled: false
     interval: 30s
+    # Used with tlsSecret. Empty means: trust that Secret's ca.crt, and expect the name <service>.<namespace>.svc.
+    tlsConfig: {}
     labels: {}
   rules:
     enabled: false

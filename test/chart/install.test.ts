@@ -13,7 +13,8 @@ const values = {
   labelSelector: { matchLabels: SELECTED },
   statusPolicy: { exemptUsers: ["system:serviceaccount:operator:exempt"] },
   tlsSecret: "api-tls",
-  metrics: { allowFrom: [{ podSelector: {} }], dashboard: { enabled: true } },
+  allowFrom: [{ podSelector: {} }],
+  metrics: { dashboard: { enabled: true } },
 };
 let kube: Kube;
 

@@ -41,7 +41,6 @@ test("settings become the service's variables", async () => {
   expect(plainEnv(podOf(objects).containers[0])).toEqual({
     HOST: "0.0.0.0",
     PORT: "8080",
-    METRICS_PORT: "9090",
     REDIS_URL: `redis://${REDIS}.ops.svc:6379`,
     MANAGER_URL: "https://manager.example/api/v1",
     MANAGER_TIMEOUT: "90s",
@@ -103,9 +102,9 @@ test("a password of the user's is given to both workloads, and none is made", as
   }
 });
 
-test("only the service reaches Redis, and only the listed peers reach the metrics", async () => {
+test("only the service reaches Redis, and only the listed peers reach the service", async () => {
   const prometheus = { namespaceSelector: { matchLabels: { team: "monitoring" } } };
-  const objects = await render({ metrics: { allowFrom: [prometheus], serviceMonitor: { enabled: true } } });
+  const objects = await render({ allowFrom: [prometheus] });
   const labelsOf = (name) => find(objects, "Deployment", name).spec.template.metadata.labels;
   expect(find(objects, "NetworkPolicy", REDIS).spec).toEqual({
     podSelector: { matchLabels: labelsOf(REDIS) },
@@ -113,15 +112,32 @@ test("only the service reaches Redis, and only the listed peers reach the metric
     ingress: [{ ports: [{ port: 6379 }], from: [{ podSelector: { matchLabels: labelsOf(SERVICE) } }] }],
   });
   expect(find(objects, "NetworkPolicy", SERVICE).spec.ingress).toEqual([
-    { ports: [{ port: 8080 }] },
-    { ports: [{ port: 9090 }], from: [prometheus] },
+    { ports: [{ port: 8080 }], from: [prometheus] },
   ]);
+});
 
-  const { selector, endpoints } = find(objects, "ServiceMonitor").spec;
+test("the ServiceMonitor finds the service, with a token that may get /metrics, and follows HTTPS", async () => {
+  const metrics = { serviceMonitor: { enabled: true } };
+  const objects = await render({ metrics });
+  const {
+    selector,
+    endpoints: [endpoint],
+  } = find(objects, "ServiceMonitor").spec;
   const service = find(objects, "Service", SERVICE);
   expect(service.metadata.labels).toMatchObject(selector.matchLabels);
   expect(find(objects, "Service", REDIS).metadata.labels).not.toMatchObject(selector.matchLabels);
-  expect(service.spec.ports.find((port) => port.name === endpoints[0].port).port).toBe(9090);
+  expect(service.spec.ports.map((port) => port.name)).toContain(endpoint.port);
+  expect(endpoint).not.toHaveProperty("scheme");
+
+  const secret = find(objects, "Secret", endpoint.authorization.credentials.name);
+  const account = find(objects, "ServiceAccount", secret.metadata.annotations["kubernetes.io/service-account.name"]);
+  const { roleRef } = objects.find((object) => object.subjects?.[0].name === account.metadata.name);
+  expect(find(objects, "ClusterRole", roleRef.name).rules).toEqual([{ nonResourceURLs: ["/metrics"], verbs: ["get"] }]);
+
+  expect(find(await render({ metrics, tlsSecret: "api" }), "ServiceMonitor").spec.endpoints[0]).toMatchObject({
+    scheme: "https",
+    tlsConfig: { serverName: `${SERVICE}.ops.svc`, ca: { secret: { name: "api", key: "ca.crt" } } },
+  });
 });
 
 test("the status policy takes the newest version on offer, and is left out when there is none", async () => {

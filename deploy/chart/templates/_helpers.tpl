@@ -51,7 +51,7 @@ labels:
 
 {{/* What both pod specs share. Takes the root context and the workload's own `values`. */}}
 {{- define "sync.podSettings" -}}
-{{- /* Service links would turn a Service named "metrics" or "redis" into variables such as METRICS_PORT. */ -}}
+{{- /* Service links would turn a Service named "manager" or "redis" into variables that look like settings. */ -}}
 enableServiceLinks: false
 securityContext:
   {{- toYaml .root.Values.podSecurityContext | nindent 2 }}

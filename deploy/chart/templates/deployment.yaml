@@ -3,7 +3,6 @@
 {{- $settings := dict
   "HOST" "0.0.0.0"
   "PORT" "8080"
-  "METRICS_PORT" "9090"
   "MANAGER_URL" $values.manager.url
   "MANAGER_TIMEOUT" $values.manager.timeout
   "WATCH_NAMESPACES" (join "," $values.watchNamespaces)
@@ -81,7 +80,6 @@ spec:
             {{- end }}
           ports:
             - { name: api, containerPort: 8080 }
-            - { name: metrics, containerPort: 9090 }
           startupProbe:
             httpGet: { path: /healthz, port: api, scheme: {{ $scheme }} }
             periodSeconds: 2

@@ -1,19 +1,6 @@
 {{- $metrics := .Values.metrics }}
 {{- $name := include "sync.name" . }}
-{{- if $metrics.serviceMonitor.enabled -}}
-apiVersion: monitoring.coreos.com/v1
-kind: ServiceMonitor
-metadata:
-  {{- include "sync.metadata" (dict "root" . "labels" $metrics.serviceMonitor.labels) | nindent 2 }}
-spec:
-  selector:
-    matchLabels:
-      {{- include "sync.serviceSelector" . | nindent 6 }}
-  endpoints:
-    - { port: metrics, path: /metrics, scheme: http, interval: {{ $metrics.serviceMonitor.interval }} }
-{{- end }}
-{{- if $metrics.rules.enabled }}
----
+{{- if $metrics.rules.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
