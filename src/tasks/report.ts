@@ -47,7 +47,7 @@ export function comingRunTimes(
   now: number,
   count: number,
 ): number[] {
-  if (!schedule) return [];
+  if (!schedule || count === 0) return [];
   const runs = nextRun !== undefined && nextRun > now ? [nextRun] : [];
   // A cron's runs fall strictly after a moment; an interval's may equal it.
   const step = schedule.cron ? 0 : 1;

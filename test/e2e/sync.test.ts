@@ -156,7 +156,7 @@ describe.concurrent("a ScyllaCluster's tasks", () => {
     expect(site.manager.requests.filter(({ clusterName }) => clusterName === site.key())).toEqual([]);
 
     const { metadata } = await site.read();
-    await quiet.stop();
+    await quiet.stop("SIGTERM");
     site.manager.clearRequests();
     await site.start({ RESYNC_INTERVAL: "1s" });
     await expect

@@ -1,17 +1,9 @@
-import { execFileSync } from "node:child_process";
 import { Agent } from "undici";
 import { expect, onTestFinished, test } from "vitest";
 import { startSimulator } from "../../dev/manager/simulator.ts";
+import { selfSigned } from "../support/certificate.ts";
 import { send } from "./client.ts";
 import { CLUSTER, ID, withCluster } from "./fixture.ts";
-
-function selfSigned() {
-  const command =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-  const pem = execFileSync("openssl", command.split(" "), { encoding: "utf8", stdio: "pipe" });
-  const [key, cert] = pem.split(/(?=-----BEGIN CERTIFICATE)/);
-  return { key, cert };
-}
 
 const [one, other] = [selfSigned(), selfSigned()];
 const PAIR = { ssl_user_cert_file: btoa(one.cert), ssl_user_key_file: btoa(one.key) };

@@ -54,7 +54,7 @@ export async function openSite(stack, { onTestFinished, expect }, simulatorOptio
     key: (name = "db") => `${namespace}/${name}`,
 
     /** Sweeps only at its start, unless `env` says otherwise. */
-    async start(env = {}, { waitUntilReady = true } = {}) {
+    async start(env = {}, { waitUntilReady = true, program = inject("program") } = {}) {
       const defaults = {
         KUBECONFIG: kube.kubeconfig,
         MANAGER_URL: manager.url,
@@ -63,7 +63,7 @@ export async function openSite(stack, { onTestFinished, expect }, simulatorOptio
         INSTANCE_ID: site.instance,
         RESYNC_INTERVAL: "1h",
       };
-      const service = await startService({ program: inject("program"), env: { ...defaults, ...env } });
+      const service = await startService({ program, env: { ...defaults, ...env } });
       services.push(service);
       if (waitUntilReady) await expect.poll(service.isReady).toBe(true);
       return service;
