@@ -139,10 +139,12 @@ function meaning(value: unknown): unknown {
   return Array.isArray(value) ? (value.length ? JSON.stringify(value) : undefined) : value;
 }
 
-export function sameValue({ name }: Field, left: unknown, right: unknown): boolean {
-  if (name === "timezone") return (left || "UTC") === (right || "UTC");
-  return meaning(left) === meaning(right);
-}
+/** Equal for values that Manager reads alike. */
+export const normalise = ({ name }: Field, value: unknown): unknown =>
+  name === "timezone" ? value || "UTC" : meaning(value);
+
+export const sameValue = (field: Field, left: unknown, right: unknown): boolean =>
+  normalise(field, left) === normalise(field, right);
 
 /** What a task holds for the field, spelled as in a spec; undefined where it holds nothing. */
 export function showField(task: Task, field: Field): unknown {

@@ -1,8 +1,7 @@
-import { changesBetween } from "./changes.ts";
-import { LABEL, type Owner, readList } from "./labels.ts";
-import type { HeldTask, StatusEntry } from "./model.ts";
+import { LABEL } from "./labels.ts";
+import type { HeldTask } from "./model.ts";
+import { findRenames, type RenameEvidence } from "./renames.ts";
 import type { WantedTask } from "./spec.ts";
-import { targetOf } from "./target.ts";
 
 export interface Matching {
   heldFor: Map<WantedTask, HeldTask>;
@@ -12,11 +11,7 @@ export interface Matching {
   ambiguous: Map<WantedTask, HeldTask[]>;
 }
 
-interface Evidence {
-  owner: Owner;
-  now: number;
-  /** Status entries by name. */
-  entries: Map<string, StatusEntry>;
+interface Evidence extends RenameEvidence {
   knownIds: Set<string>;
 }
 
@@ -44,34 +39,9 @@ export function matchTasks(wanted: WantedTask[], held: HeldTask[], evidence: Evi
   }
 
   const leaving = held.filter((task) => !takenBy.has(task) && isOurs(task));
-  const ambiguous: Matching["ambiguous"] = new Map();
-  // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
-  for (const fits of [hasItsPolicy, () => true]) {
-    for (const task of wanted) {
-      if (leaving.length === 0 || heldFor.has(task) || task.problems.length) continue;
-      const isCandidate = (old: HeldTask) => fits(task, old) && differsOnlyByName(task, old, evidence);
-      const found = leaving.find(isCandidate);
-      if (!found) continue;
-      const days = found.properties.retention_days;
-      const rival = leaving.find((old) => old.properties.retention_days !== days && isCandidate(old));
-      if (rival) ambiguous.set(task, [found, rival]);
-      else heldFor.set(task, leaving.splice(leaving.indexOf(found), 1)[0] as HeldTask);
-    }
-  }
-  return { heldFor, leaving, ambiguous };
-}
-
-const hasItsPolicy = ({ rules }: WantedTask, { properties }: HeldTask): boolean =>
-  (rules.retentionDays || undefined) === properties.retention_days;
-
-function differsOnlyByName(wanted: WantedTask, held: HeldTask, { owner, now, entries }: Evidence): boolean {
-  // A policy names its tasks, so it lags or leads a rename; a difference in what it sets rules nothing out.
-  const [, days] = readList(held.labels[LABEL.replacedRetention]);
-  const underOldPolicy = { ...wanted, rules: { suspend: false, retentionDays: Number(days) || undefined } };
-  const { task } = targetOf(underOldPolicy, { owner, now, held, entry: entries.get(held.name) });
-  // While an age is in force, the spec's count shows only in this label.
-  if (task.labels[LABEL.replacedRetention] !== held.labels[LABEL.replacedRetention]) return false;
-  return changesBetween(held, task, now).every(
-    ({ field }) => field === "name" || field === "window" || field.startsWith("labels."),
-  );
+  const arriving = wanted.filter((task) => !heldFor.has(task) && task.problems.length === 0);
+  const { renamed, ambiguous } = findRenames(arriving, leaving, evidence);
+  for (const [task, old] of renamed) heldFor.set(task, old);
+  const staying = new Set(renamed.values());
+  return { heldFor, leaving: leaving.filter((task) => !staying.has(task)), ambiguous };
 }

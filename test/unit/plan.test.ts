@@ -88,6 +88,21 @@ describe("removal", () => {
     const { id } = world.task("long");
     world.sync(spec("year", "week"), days("week", "year"));
     expect(world.task("year").id).toBe(id);
+
+    const before = structuredClone(world.held);
+    const [first] = world.plan(spec("x", "y"), days("week", "year"));
+    expect(first.problems).toMatchObject([{ message: expect.stringContaining("rename one at a time") }]);
+    world.sync(spec("x", "y"), days("week", "year"));
+    expect(world.held).toEqual(before);
+  });
+
+  test("a thousand tasks renamed at once, and listed in another order, each keep their id", () => {
+    const tasks = (prefix) =>
+      Array.from({ length: 1000 }, (_, index) => backup(prefix + index, { cron: "@daily", retention: index }));
+    const world = synced({ backups: tasks("old") });
+    const ids = world.held.map(({ id, properties }) => [id, `new${properties.retention}`]);
+    world.sync({ backups: tasks("new").reverse() });
+    expect(world.held.map(({ id, name }) => [id, name]).sort()).toEqual(ids.sort());
   });
 });
 
