@@ -6,6 +6,8 @@ import type { Service } from "../sync/service.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
 import { fleetRoutes } from "./fleet-routes.ts";
 import { Gate } from "./gate.ts";
+import { isLoopback } from "./loopback.ts";
+import { refuseOtherMethods } from "./methods.ts";
 import { pageRoutes } from "./page-routes.ts";
 import { Problem, sendProblems } from "./problem.ts";
 
@@ -21,6 +23,7 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     response.set({ "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" });
     next();
   });
+  app.use(refuseOtherMethods({ ...contract.paths, "/": { get: {} } }));
 
   app.get("/healthz", (_request, response) => {
     response.json({ status: "ok" });
@@ -34,7 +37,8 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     response.json(contract);
   });
   app.get("/metrics", async (request, response) => {
-    if (!isLoopbackOnly) await gate.admitScraper(request);
+    // A page on another site can point its own name at loopback, but the browser then sends that name as the Host.
+    if (!isLoopbackOnly || !isLoopback(request.hostname ?? "")) await gate.admitScraper(request);
     response.type(Metrics.contentType).send(await service.renderMetrics());
   });
 

@@ -2,7 +2,7 @@ import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
 import { preview } from "../sync/preview.ts";
 import type { Service } from "../sync/service.ts";
-import { isNamed, readRuns, steer, TASK_ACTIONS, unknownTask } from "../sync/steer.ts";
+import { isMeant, readRuns, steer, TASK_ACTIONS, unknownTask } from "../sync/steer.ts";
 import { formatTime } from "../tasks/model.ts";
 import { clusterView, taskView } from "../tasks/view.ts";
 import type { Gate } from "./gate.ts";
@@ -55,18 +55,18 @@ export function clusterRoutes(service: Service, gate: Gate): Router {
   router.post(`${CLUSTER}/plan`, async (request, response) => {
     const { name, context } = await admit(request, "read");
     await readBody(request, response);
-    response.json(await preview(context, name, readProposal(new TextDecoder().decode(request.body), name)));
+    response.json(await preview(context, name, readProposal(request.body, name)));
   });
 
   for (const action of TASK_ACTIONS) {
     router.post(`${TASK}/${action}`, async (request, response) => {
       const { name, user, context, fleet } = await admit(request, "act");
-      const task = taskName(request);
+      const asked = taskName(request);
       const cluster = await fleet.findLive(name);
-      await steer(context, cluster, { task, action, username: user.username });
+      const task = await steer(context, cluster, { task: asked, action, username: user.username });
       // The act is done, so a sync that cannot follow at once must not make it look failed.
       const report = await fleet.syncAndWait(cluster, "refresh").catch(() => fleet.reportOf(cluster));
-      const reported = report.tasks.find((candidate) => isNamed(candidate, task));
+      const reported = report.tasks.find((candidate) => isMeant(candidate, task));
       if (!reported) throw unknownTask(cluster, task);
       response.status(action === "run" ? 202 : 200).json(taskView(reported, Date.now(), DEFAULT_RUN_COUNT));
     });

@@ -7,6 +7,7 @@ import type { AddressInfo } from "node:net";
 import { type Log, messageOf } from "../log.ts";
 import type { Service } from "../sync/service.ts";
 import { createApp } from "./app.ts";
+import { isLoopback } from "./loopback.ts";
 
 export interface ListenSettings {
   host: string;
@@ -18,7 +19,7 @@ const CERTIFICATE_RELOAD_MS = 60_000;
 
 export async function serve(service: Service, { host, port, tls }: ListenSettings, log: Log): Promise<http.Server> {
   const { address } = await lookup(host);
-  const app = createApp(service, { isLoopbackOnly: address.startsWith("127.") || address === "::1" }, log);
+  const app = createApp(service, { isLoopbackOnly: isLoopback(address) }, log);
   const server = tls ? createTlsServer(app, tls, log) : http.createServer(app);
   await once(server.listen(port, address), "listening");
   log.info({ host, port: (server.address() as AddressInfo).port, tls: Boolean(tls) }, "listening");

@@ -6,6 +6,7 @@ import { CQL_FIELDS } from "../tasks/manifests/policy-schema.ts";
 import { type ClusterSpec, describeTask, keyOf, type ObjectName, type ScyllaCluster } from "../tasks/model.ts";
 import { type PlanView, viewSteps } from "../tasks/plan-view.ts";
 import { type Policy, type PolicySpec, unmatchedRules } from "../tasks/policy.ts";
+import type { Proposal } from "../tasks/proposal.ts";
 import { specError } from "../tasks/spec.ts";
 import type { Context } from "./context.ts";
 import { cqlErrors, describeCqlWrite } from "./cql.ts";
@@ -14,11 +15,8 @@ import { Lookup } from "./lookup.ts";
 import { makePlan, type Observation, observe, readLivePolicy } from "./observe.ts";
 import { NotFound } from "./request-errors.ts";
 
-/** What a manifest would replace. */
-export interface Proposal {
-  cluster?: ClusterSpec;
-  policy?: PolicySpec;
-}
+/** Stands for the uid of a ScyllaCluster that is yet to be applied. */
+const FUTURE_UID = "(not yet known)";
 
 /** A sync's reads, outside any sync. */
 export function observeNow(context: Context, cluster: ScyllaCluster, manager: ManagerClient): Promise<Observation> {
@@ -60,7 +58,7 @@ export async function preview(context: Context, name: ObjectName, proposal: Prop
     );
     const tooOld = held?.labels[LABEL.instance] ? undefined : await context.directory.versionError();
     // The Operator makes the Secret of a cluster that is yet to be applied.
-    const noToken = token instanceof SecretError && cluster.uid !== "" ? token.message : undefined;
+    const noToken = token instanceof SecretError && cluster.uid !== FUTURE_UID ? token.message : undefined;
     return {
       ...nothing,
       managerId: held?.id ?? null,
@@ -82,7 +80,7 @@ async function proposedCluster(context: Context, name: ObjectName, spec?: Cluste
     throw new NotFound(`this service watches no ScyllaCluster ${keyOf(name)}`);
   }
   const status = { managerId: undefined, backups: [], repairs: [] };
-  return { ...name, uid: "", resourceVersion: "", releasedByOperator: true, spec, status };
+  return { ...name, uid: FUTURE_UID, resourceVersion: "", releasedByOperator: true, spec, status };
 }
 
 const proposedPolicy = (name: ObjectName, current: Policy | undefined, spec: PolicySpec): Policy => ({

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ManagerClient } from "../manager/client.ts";
 import type { Claim } from "../queue/ledger.ts";
 import { describeTask, keyOf, type Run, type ScyllaCluster, type TaskType } from "../tasks/model.ts";
-import { missedItsOnlyRun } from "../tasks/plan.ts";
+import { missedItsOnlyRun, type Step } from "../tasks/plan.ts";
 import type { Report } from "../tasks/report.ts";
 import { copyOf } from "../tasks/target.ts";
 import type { Context } from "./context.ts";
@@ -15,6 +15,7 @@ export type TaskAction = (typeof TASK_ACTIONS)[number];
 
 export interface TaskName {
   type: TaskType;
+  /** In a request, this may be the task's id: most clients cannot put the names `.` and `..` in a path. */
   name: string;
 }
 
@@ -27,45 +28,50 @@ const EVENTS = {
   resume: { reason: "TaskResumed", verb: "resumed" },
 };
 
-/** Does to a task what a user asks, under the same claim as a sync, so that the cluster gets one write at a time. */
+/**
+ * Does to a task what a user asks, under the same claim as a sync, so that the cluster gets one write at a time.
+ * Returns its name in the spec.
+ */
 export async function steer(
   context: Context,
   cluster: ScyllaCluster,
   { task, action, username }: { task: TaskName; action: TaskAction; username: string },
-): Promise<void> {
+): Promise<TaskName> {
   const observeOnly = context.operator.reasonToObserve(cluster);
   if (observeOnly) throw new Conflict(observeOnly);
 
   const claim = await waitForClaim(context, keyOf(cluster));
-  try {
-    const manager = context.newManagerClient((isWrite) => (isWrite ? claim.confirm() : undefined));
-    await act(context, cluster, manager, task, action);
-  } finally {
-    await claim.release();
-  }
+  const manager = context.newManagerClient((isWrite) => (isWrite ? claim.confirm() : undefined));
+  const steered = await findAndAct(context, cluster, manager, task, action).finally(() => claim.release());
   const { reason, verb } = EVENTS[action];
-  const message = `${describeTask(task)} ${verb} by ${JSON.stringify(username)}`;
+  const message = `${describeTask(steered)} ${verb} by ${JSON.stringify(username)}`;
   context.log.info({ cluster: keyOf(cluster), reason }, message);
   context.events.record(cluster, { type: "Normal", reason, message });
+  return steered;
 }
 
-async function act(
+async function findAndAct(
   context: Context,
   cluster: ScyllaCluster,
   manager: ManagerClient,
   task: TaskName,
   action: TaskAction,
-): Promise<void> {
+): Promise<TaskName> {
   const observation = await observeNow(context, cluster, manager);
-  const { id } = observation.holdings;
   const { steps } = makePlan(context.instance, observation);
-  const { held, wanted, wasSuspended } = steps.find((step) => step.wanted && isNamed(step, task)) ?? {};
-  if (!wanted) throw unknownTask(cluster, task);
+  const step = steps.find(({ wanted, held }) => wanted && isMeant({ ...wanted, id: held?.id }, task));
+  if (!step) throw unknownTask(cluster, task);
+  await act(manager, observation.holdings.id, step, action);
+  return { type: step.type, name: step.name };
+}
+
+async function act(manager: ManagerClient, id: string, task: Step, action: TaskAction): Promise<void> {
+  const { held, wanted, wasSuspended } = task;
   if (!held) throw new Conflict(`${describeTask(task)} is not in Manager yet; its status says why`);
 
   if (action === "run") return manager.startTask(id, held);
   // The next sync would undo either one.
-  if (wanted.rules.suspend || wasSuspended) {
+  if (wanted?.rules.suspend || wasSuspended) {
     throw new Conflict(`${describeTask(task)} is suspended by the ScyllaTaskPolicy; change it there`);
   }
   if (action === "pause") return manager.disableTask(id, held);
@@ -83,7 +89,7 @@ export async function readRuns(
   task: TaskName,
   limit: number,
 ): Promise<Run[]> {
-  const reported = report.tasks.find((candidate) => isNamed(candidate, task));
+  const reported = report.tasks.find((candidate) => isMeant(candidate, task));
   if (!reported) throw unknownTask(cluster, task);
   if (!report.managerId || !reported.id) return [];
   const manager = context.newManagerClient();
@@ -93,8 +99,9 @@ export async function readRuns(
   return manager.listRuns(registration.id, { type: task.type, id: reported.id }, limit);
 }
 
-export const isNamed = (candidate: TaskName, { type, name }: TaskName): boolean =>
-  candidate.type === type && candidate.name === name;
+/** Manager takes no UUID as a name, so the two cannot be confused. */
+export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: TaskName): boolean =>
+  candidate.type === type && (candidate.name === name || candidate.id === name);
 
 export const unknownTask = (cluster: ScyllaCluster, task: TaskName): NotFound =>
   new NotFound(`ScyllaCluster ${keyOf(cluster)} has no ${describeTask(task)}`);

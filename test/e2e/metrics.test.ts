@@ -1,0 +1,86 @@
+import { describe, test, vi } from "vitest";
+import { createApp } from "../../src/http/app.ts";
+import { Gate } from "../../src/http/gate.ts";
+import { Access } from "../../src/kubernetes/access.ts";
+import { KubernetesApi } from "../../src/kubernetes/api.ts";
+import { readCredentials } from "../../src/kubernetes/credentials.ts";
+import { Metrics } from "../../src/sync/metrics.ts";
+import { contractClient, seriesOf } from "../support/contract.ts";
+import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
+import { tokenWith } from "../support/users.ts";
+
+const stack = useStack();
+const realAccess = () => new Access(new KubernetesApi(() => readCredentials(stack.kube.kubeconfig)));
+
+describe.concurrent("/metrics", () => {
+  test("has each task's series under its very name, until the task goes", async (context) => {
+    const { expect } = context;
+    const site = await openSite(stack, context);
+    const names = ['a"} 1\nscylla_task_sync_ready{x="', "back\\slash\\n", "x,type:repair", "__proto__", "$& 夜間"];
+    await site.create({ backups: names.map((name) => ({ ...NIGHTLY, name })), repairs: [WEEKLY] });
+    const api = contractClient((await site.start()).url);
+    const scrape = async (metric) => seriesOf((await api.get("/metrics")).text, metric);
+    await site.inSync();
+    site.manager.recordRun(site.key(), "repair", "weekly", { status: "DONE" });
+    const weekly = (await site.resync()).tasks.at(-1);
+
+    const cluster = { cluster_namespace: site.namespace, cluster: "db" };
+    const ofWeekly = { ...cluster, type: "repair", task: "weekly" };
+    expect(await scrape("task_verdict")).toEqual([
+      ...names.map((task) => ({ ...cluster, type: "backup", task, verdict: "pending", value: 1 })),
+      { ...ofWeekly, verdict: "ok", value: 1 },
+    ]);
+    const at = (time) => ({ ...ofWeekly, value: Date.parse(time) / 1000 });
+    expect(await scrape("task_last_success_timestamp_seconds")).toEqual([at(weekly.lastSuccess)]);
+    expect(await scrape("task_next_run_timestamp_seconds")).toContainEqual(at(weekly.nextRuns[0]));
+    expect(await scrape("ready")).toEqual([{ value: 1 }]);
+    expect(await scrape("cluster_error")).toEqual([{ ...cluster, value: 0 }]);
+    await expect.poll(() => scrape("queue_depth")).toEqual([{ value: 0 }]);
+    expect((await scrape("sync_duration_seconds_count"))[0].value).toBeGreaterThan(0);
+    const posts = site.writes().filter(({ method }) => method === "POST").length;
+    expect(await scrape("manager_requests_total")).toContainEqual({ method: "POST", outcome: "ok", value: posts });
+
+    await site.edit({ backups: null });
+    await expect.poll(() => scrape("task_verdict")).toMatchObject([ofWeekly]);
+    expect(await scrape("task_next_run_timestamp_seconds")).toMatchObject([ofWeekly]);
+    await site.remove();
+    await expect.poll(async () => (await api.get("/metrics")).text).not.toContain(site.namespace);
+
+    // What a browser sends once another site's name has been pointed at loopback.
+    const statusFor = async (Host) => (await api.get("/metrics", { Host })).status;
+    for (const host of ["rebound.example:8080", "127.0.0.1.example", "localhost.example"]) {
+      expect(await statusFor(host), host).toBe(401);
+    }
+    for (const host of ["localhost:8080", "[::1]:8080", "127.0.0.1"]) expect(await statusFor(host), host).toBe(200);
+  });
+
+  test("off loopback, is for those who may get it or list every ScyllaCluster", async ({ expect }) => {
+    const { kube } = stack;
+    const state = { resyncIntervalSeconds: 60, concurrencyLimit: 1, whenReady: undefined };
+    const service = { access: realAccess(), faults: () => [], renderMetrics: () => new Metrics().render(state) };
+    const app = createApp(service, { isLoopbackOnly: false }, console);
+    const rights = [{ path: "/metrics" }, { verb: "list" }, { verb: "list", namespace: "default" }, { verb: "get" }];
+    const tokens = [...(await Promise.all(rights.map((right) => tokenWith(kube, right)))), "not-a-token", undefined];
+    const responses = await Promise.all(tokens.map((token) => contractClient(app, token).get("/metrics")));
+    expect(responses.map(({ status }) => status)).toEqual([200, 200, 403, 403, 401, 401]);
+    expect((await contractClient(app, kube.adminToken).get("/v1/clusters")).status).toBe(503);
+  });
+});
+
+test("a user past their burst is limited until it refills, and another is not", async ({ expect, onTestFinished }) => {
+  const [busy, quiet] = await Promise.all([tokenWith(stack.kube), tokenWith(stack.kube)]);
+  const gate = new Gate(realAccess());
+  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  onTestFinished(() => clock.mockRestore());
+  const request = (token) => gate.identify({ get: () => `Bearer ${token}`, socket: {} });
+  const admitted = async (token, count) => {
+    const results = await Promise.allSettled(Array.from({ length: count }, () => request(token)));
+    return results.filter(({ status }) => status === "fulfilled").length;
+  };
+  await request(busy);
+  expect(await admitted(busy, 310)).toBe(300);
+  await expect(request(busy)).rejects.toMatchObject({ status: 429, headers: { "Retry-After": "1" } });
+  expect(await admitted(quiet, 1)).toBe(1);
+  clock.mockReturnValue(100);
+  expect(await admitted(busy, 20)).toBe(10);
+});
