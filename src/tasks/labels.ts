@@ -33,10 +33,9 @@ export const ownerLabels = ({ instance, uid }: Owner): Labels => ({
 export const isOwnedBy = (labels: Labels, { instance, uid }: Owner): boolean =>
   labels[LABEL.instance] === instance && labels[LABEL.ownerUid] === uid;
 
-/** Ours, but left by a ScyllaCluster of the same name that was deleted. */
-export function isInherited(labels: Labels, { instance, uid }: Owner): boolean {
-  return labels[LABEL.instance] === instance && (labels[LABEL.ownerUid] ?? uid) !== uid;
-}
+/** Left by an earlier ScyllaCluster of the same name, under this instance or one that has handed it over. */
+export const isInherited = (labels: Labels, { uid }: Owner): boolean =>
+  LABEL.instance in labels && (labels[LABEL.ownerUid] ?? uid) !== uid;
 
 /** A copy with the given labels set, or removed where the value is undefined. */
 export function withLabels(labels: Labels, changes: Record<string, string | undefined>): Labels {

@@ -67,6 +67,23 @@ describe.concurrent("a deleted ScyllaCluster", () => {
     expect(site.writes()).toHaveLength(1);
   });
 
+  test("gets its tasks back under another instance too, as when Kubernetes is rebuilt", async (context) => {
+    const { expect } = context;
+    const site = await openSite(stack, context);
+    await site.create({ backups: [NIGHTLY] });
+    const first = await site.start({ INSTANCE_ID: `${site.instance}-first` });
+    const before = await site.inSync();
+    await site.remove();
+    await expect.poll(() => switches(site)).toEqual({ nightly: false });
+    await first.stop("SIGTERM");
+
+    const held = await site.sctool("GET", `/cluster/${before.managerId}`);
+    await site.sctool("PUT", `/cluster/${held.id}`, { ...held, labels: {} });
+    await site.create({ backups: [NIGHTLY] });
+    await site.start();
+    expect(await site.inSync()).toEqual(before);
+  });
+
   test("is deregistered with ON_DELETE=deregister, once its runs are stopped", async (context) => {
     const { expect } = context;
     const site = await openSite(stack, context);
