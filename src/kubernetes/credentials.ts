@@ -15,14 +15,19 @@ export type CredentialSource = () => Promise<Credentials>;
 
 const SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
-/** Each call reads the files afresh, since tokens and certificates rotate. */
-export async function readCredentials(kubeconfig: string | undefined): Promise<Credentials> {
+export function loadKubeconfig(kubeconfig: string | undefined): KubeConfig {
   const config = new KubeConfig();
   if (!kubeconfig && existsSync(SERVICE_ACCOUNT_TOKEN)) config.loadFromCluster();
   else {
     const files = (kubeconfig ?? join(homedir(), ".kube", "config")).split(delimiter).filter(Boolean);
     for (const file of files) config.mergeConfig(readKubeconfig(file), Boolean(config.currentContext));
   }
+  return config;
+}
+
+/** Each call reads the files afresh, since tokens and certificates rotate. */
+export async function readCredentials(kubeconfig: string | undefined): Promise<Credentials> {
+  const config = loadKubeconfig(kubeconfig);
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error("the kubeconfig has no current context with a cluster");
 
