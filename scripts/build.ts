@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
-import { build } from "esbuild";
+import { join } from "node:path";
+import { build, type Plugin } from "esbuild";
 
 const outdir = process.argv[2] ?? "dist";
 
@@ -19,5 +20,28 @@ await build({
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
+  logLevel: "warning",
+});
+
+/** The page takes a few constants from src/tasks, and must not get the libraries that their modules import. */
+const dropUnusedModules: Plugin = {
+  name: "drop-unused-modules",
+  setup(page) {
+    page.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path),
+      sideEffects: false,
+    }));
+  },
+};
+
+await build({
+  entryPoints: ["main.ts", "style.css", "index.html", "icon.svg"].map((file) => `src/http/page/${file}`),
+  outdir: join(outdir, "page"),
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  plugins: [dropUnusedModules],
   logLevel: "warning",
 });
