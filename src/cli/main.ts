@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../log.ts";
+import { asLines } from "./check-output.ts";
 
 // Each subcommand imports its own code, so that none pays for another's libraries.
 const program = new Command("scylla-task-sync")
@@ -28,7 +29,63 @@ program
     process.exitCode = await check(files, options);
   });
 
+/** Adds the options that every caller of the REST API has. */
+const apiCommand = (parent: Command, usage: string, description: string) =>
+  parent
+    .command(usage)
+    .description(description)
+    .option("-n, --namespace <namespace>", "by default the kubeconfig context's, else default")
+    .addOption(new Option("-o, --output <format>", "the form of the output").choices(["json", "wide"]))
+    .option("-s, --server <url>", "the service; by default SCYLLA_TASK_SYNC_URL, else http://127.0.0.1:8080")
+    .option("--token <token>", "a Kubernetes token; by default SCYLLA_TASK_SYNC_TOKEN, else the kubeconfig's")
+    .option("--kubeconfig <file>", "by default KUBECONFIG, else ~/.kube/config")
+    .option("--certificate-authority <file>", "the CA that signed the service's certificate")
+    .option("--request-timeout <duration>", "how long to wait for each answer", "3m");
+
+apiCommand(program, "status [name]", "show each task's verdict; exits 2 if one is error, overdue or failed")
+  .option("-A, --all-namespaces", "every namespace that you may list")
+  .action(async (name, options) => {
+    const { status } = await import("./status.ts");
+    process.exitCode = await status(name, options);
+  });
+
+apiCommand(program, "plan [name]", "show what a sync would do, now or after applying a file; exits 2 on a refusal")
+  .option("-f, --filename <file>", "manifests, or - for standard input; may be repeated", collect)
+  .option("--exit-code", "exit 3 if anything would change")
+  .action(async (name, options) => {
+    const { plan } = await import("./plan.ts");
+    process.exitCode = await plan(name, options);
+  });
+
+apiCommand(program, "resync [name]", "sync one cluster or a namespace now, and try refused writes again")
+  .option("-A, --all-namespaces", "every namespace that you may patch")
+  .option("--wait", "show the outcome; exits 2 if anything is not in sync")
+  .action(async (name, options) => {
+    const { resync } = await import("./resync.ts");
+    process.exitCode = await resync(name, options);
+  });
+
+const tasks = program.command("task").description("run, pause or resume one backup or repair");
+for (const [action, description] of [
+  ["run", "start a run now"],
+  ["pause", "stop the task and disable it"],
+  ["resume", "enable the task"],
+] as const) {
+  apiCommand(tasks, action, description)
+    .argument("<name>", "the ScyllaCluster")
+    .argument("<type/task>", "such as backup/nightly")
+    .argument("[task]", "the task, if the argument before is only its type")
+    .action(async (name, first, second, options) => {
+      const { steerTask } = await import("./task.ts");
+      await steerTask(action, name, second === undefined ? first : `${first}/${second}`, options);
+    });
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 program.parseAsync().catch((error) => {
-  console.error(`scylla-task-sync: ${messageOf(error)}`);
+  process.stderr.write(asLines([`scylla-task-sync: ${messageOf(error)}`]));
   process.exit(1);
 });

@@ -84,3 +84,13 @@ test("a user past their burst is limited until it refills, and another is not", 
   clock.mockReturnValue(100);
   expect(await admitted(busy, 20)).toBe(10);
 });
+
+test("among many namespaces, what is remembered of one user's rights serves no other", async ({ expect }) => {
+  const gate = new Gate(realAccess());
+  const namespaces = ["default", "kube-system", ...Array.from({ length: 30 }, (_, index) => `team-${index}`)];
+  for (const namespace of ["default", "kube-system"]) {
+    const user = await realAccess().identify(await tokenWith(stack.kube, { verb: "list", namespace }));
+    expect(await gate.namespacesFor(user, "list", namespaces)).toEqual(new Set([namespace]));
+    expect(await gate.namespacesFor(user, "patch", namespaces)).toEqual(new Set());
+  }
+});

@@ -1,0 +1,112 @@
+import { readFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../log.ts";
+import { keyOf, type ObjectName } from "../tasks/model.ts";
+import { parseInterval } from "../tasks/values/duration.ts";
+import { DAY_MS } from "../tasks/values/time.ts";
+import type { ClusterView } from "../tasks/view.ts";
+import { type ApiOptions, chooseServer, chooseToken } from "./api-options.ts";
+
+interface Call {
+  query?: Record<string, string | undefined>;
+  body?: unknown;
+}
+
+const ATTEMPTS_WHEN_LIMITED = 5;
+const RATE_LIMIT_PAUSE_MS = 1000;
+
+export const clusterPath = (cluster: ObjectName): string => `/v1/clusters/${keyOf(cluster)}`;
+
+/** Built on Node's own client, which loads at once, follows no redirect, and sends a path as it is given. */
+export class ApiClient {
+  private constructor(
+    private readonly server: URL,
+    private readonly token: string,
+    private readonly ca: Buffer | undefined,
+    private readonly timeoutMs: number,
+  ) {}
+
+  static async open(options: ApiOptions): Promise<ApiClient> {
+    const server = chooseServer(options);
+    const timeoutMs = readTimeout(options.requestTimeout);
+    const ca = options.certificateAuthority ? readAuthority(options.certificateAuthority) : undefined;
+    return new ApiClient(server, await chooseToken(server, options), ca, timeoutMs);
+  }
+
+  async call<Reply>(method: "GET" | "POST", path: string, call: Call = {}): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      const { status, type, body } = await this.#send(method, path, call).catch((error) => {
+        throw new Error(`no answer from ${this.server.origin}: ${this.#explain(error)}`);
+      });
+      if (status < 300 && type === "application/json") return JSON.parse(body);
+      if (type !== "application/problem+json") {
+        throw new Error(`${this.server.origin} answered ${status}, and not as scylla-task-sync does; check --server`);
+      }
+      if (status !== 429 || attempt === ATTEMPTS_WHEN_LIMITED) {
+        const { title, detail } = JSON.parse(body);
+        throw new Error(`${title}: ${detail}`);
+      }
+      await sleep(RATE_LIMIT_PAUSE_MS);
+    }
+  }
+
+  /** Every page. */
+  async listClusters(query: Call["query"]): Promise<ClusterView[]> {
+    const clusters: ClusterView[] = [];
+    let next: string | undefined;
+    do {
+      const page = await this.call<{ items: ClusterView[]; continue: string | null }>("GET", "/v1/clusters", {
+        query: { ...query, limit: "1000", continue: next },
+      });
+      clusters.push(...page.items);
+      next = page.continue ?? undefined;
+    } while (next);
+    return clusters;
+  }
+
+  async #send(method: string, path: string, { query = {}, body }: Call) {
+    const { server, ca } = this;
+    const search = new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+    const options = {
+      method,
+      path: `${server.pathname.replace(/\/+$/, "")}${path}${search.size ? `?${search}` : ""}`,
+      headers: { authorization: `Bearer ${this.token}`, "content-type": "application/json" },
+      ca,
+      signal: AbortSignal.timeout(this.timeoutMs),
+    };
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      const request = (server.protocol === "https:" ? https : http).request(server, options, resolve);
+      request.on("error", reject).end(JSON.stringify(body));
+    });
+    const type = response.headers["content-type"]?.split(";")[0];
+    return { status: response.statusCode ?? 0, type, body: await text(response) };
+  }
+
+  #explain(error: NodeJS.ErrnoException): string {
+    const { code = "" } = error;
+    if (code === "ABORT_ERR") return `none came in ${this.timeoutMs / 1000} s`;
+    if (code === "ECONNREFUSED") return "the connection was refused; start kubectl port-forward, or pass --server";
+    return messageOf(error) + (/SELF_SIGNED|UNABLE_TO/.test(code) ? "; pass --certificate-authority" : "");
+  }
+}
+
+function readAuthority(file: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw new Error(`--certificate-authority: ${messageOf(error)}`);
+  }
+}
+
+function readTimeout(duration: string): number {
+  try {
+    const milliseconds = parseInterval(duration) * 1000;
+    if (milliseconds > 0 && milliseconds <= DAY_MS) return milliseconds;
+  } catch {
+    // The parser's advice is about task intervals.
+  }
+  throw new Error(`--request-timeout ${JSON.stringify(duration)} is not valid; expected 1s to 1d, such as 30s`);
+}

@@ -1,0 +1,75 @@
+import { keyOf, taskKey } from "../tasks/model.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../tasks/values/time.ts";
+import type { ClusterView, TaskView } from "../tasks/view.ts";
+import type { ApiOptions } from "./api-options.ts";
+import { asLines } from "./check-output.ts";
+
+// A reader that left, such as `head`, changes no exit code.
+process.stdout.on("error", (error) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+export const printLines = (lines: string[]): void => void process.stdout.write(asLines(lines));
+
+export const printRemarks = (lines: string[]): void => void process.stderr.write(asLines(lines));
+
+export const printJson = (value: unknown): void => printLines(JSON.stringify(value, null, 2).split("\n"));
+
+const NONE = "<none>";
+const GUTTER = 3;
+
+export function printTable(rows: string[][]): void {
+  // Escapes take room, so they come before the measuring.
+  const cells = rows.map((row) => asLines(row).split("\n"));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? "")), 0),
+  );
+  const pad = (cell: string, column: number) => cell + " ".repeat((widths[column] ?? 0) - widthOf(cell) + GUTTER);
+  printLines(cells.map((row) => row.map(pad).join("").trimEnd()));
+}
+
+const DOUBLE_WIDTH = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
+
+const widthOf = (cell: string): number => cell.replace(DOUBLE_WIDTH, "__").replace(/\p{Mn}/gu, "").length;
+
+/** A row for each task, and one for a cluster that has none. */
+export function printClusters(clusters: ClusterView[], { allNamespaces, output }: ApiOptions): void {
+  const now = Date.now();
+  const isWide = output === "wide";
+  const time = (at: string | null | undefined) => (at ? (isWide ? at : relativeTime(Date.parse(at) - now)) : NONE);
+  const columns: [title: string, isShown: unknown, cell: (cluster: ClusterView, task?: TaskView) => string][] = [
+    ["NAMESPACE", allNamespaces, ({ namespace }) => namespace],
+    ["CLUSTER", true, ({ name }) => name],
+    ["TASK", true, (_, task) => (task ? taskKey(task) : NONE)],
+    ["VERDICT", true, (cluster, task) => (task ?? cluster).verdict],
+    ["LAST SUCCESS", true, (_, task) => time(task?.lastSuccess)],
+    ["NEXT RUN", true, (_, task) => time(task?.nextRuns[0])],
+    ["MAX AGE", isWide, (_, task) => task?.maxAge ?? NONE],
+    ["SYNCED", isWide, ({ syncedAt }) => time(syncedAt)],
+    ["ID", isWide, (_, task) => task?.id ?? NONE],
+    ["MESSAGE", true, (cluster, task) => (task ?? cluster).error ?? task?.notice ?? ""],
+  ];
+  const shown = columns.filter(([, isShown]) => isShown);
+  const rows = clusters.flatMap((cluster) =>
+    (cluster.tasks.length ? cluster.tasks : [undefined]).map((task) => shown.map(([, , cell]) => cell(cluster, task))),
+  );
+  if (rows.length) printTable([shown.map(([title]) => title), ...rows]);
+  printRemarks(clusters.flatMap((cluster) => cluster.notices.map((notice) => `${keyOf(cluster)}: ${notice}`)));
+}
+
+export const remarkOnNone = (namespace: string | undefined): void =>
+  printRemarks([
+    `No ScyllaClusters found in ${namespace ? `the namespace ${namespace}` : "any namespace that you may list"}.`,
+  ]);
+
+const UNITS = [
+  ["d", DAY_MS],
+  ["h", HOUR_MS],
+  ["m", MINUTE_MS],
+] as const;
+
+function relativeTime(offsetMs: number): string {
+  const [unit, size] = UNITS.find(([, size]) => Math.abs(offsetMs) >= 2 * size) ?? ["s", SECOND_MS];
+  const span = `${Math.floor(Math.abs(offsetMs) / size)}${unit}`;
+  return offsetMs > 0 ? `in ${span}` : `${span} ago`;
+}

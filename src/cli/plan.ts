@@ -1,0 +1,71 @@
+import type { Change } from "../tasks/changes.ts";
+import { describeTask, keyOf } from "../tasks/model.ts";
+import type { PlanView, TaskPlan } from "../tasks/plan-view.ts";
+import { ApiClient, clusterPath } from "./api-client.ts";
+import { type ApiOptions, chooseCluster, EXIT } from "./api-options.ts";
+import { printJson, printLines } from "./api-output.ts";
+
+interface PlanOptions extends ApiOptions {
+  filename?: string[];
+  exitCode?: boolean;
+}
+
+/** Returns the exit code. */
+export async function plan(name: string | undefined, options: PlanOptions): Promise<number> {
+  const { filename: files } = options;
+  if (name === undefined && !files) throw new Error("name a ScyllaCluster, or pass -f FILE");
+  const client = await ApiClient.open(options);
+  const only = name === undefined ? undefined : await chooseCluster(name, options);
+  const plans: PlanView[] = [];
+  if (files) {
+    const { readProposals } = await import("./plan-files.ts");
+    for (const { cluster, body } of await readProposals(files, only, options)) {
+      plans.push(await client.call<PlanView>("POST", `${clusterPath(cluster)}/plan`, { body }));
+    }
+  } else if (only) plans.push(await client.call<PlanView>("GET", `${clusterPath(only)}/plan`));
+
+  if (options.output === "json") printJson(only ? plans[0] : { items: plans });
+  else printLines(plans.flatMap((view) => describePlan(view, options.output === "wide")));
+  if (plans.some(({ error, tasks }) => error || tasks.some((task) => task.error))) return EXIT.trouble;
+  return options.exitCode && plans.some(hasChanges) ? EXIT.changes : EXIT.fine;
+}
+
+const hasChanges = ({ registration, tasks }: PlanView): boolean =>
+  registration.action !== "none" || tasks.some(({ action, changes }) => action === "remove" || changes.length > 0);
+
+const indent = (lines: string[]) => lines.map((line) => `  ${line}`);
+
+function describePlan(view: PlanView, isWide: boolean): string[] {
+  const { error, notices, registration, tasks, orphanedBackups } = view;
+  const { action, changes } = registration;
+  const shown = tasks.filter((task) => isWide || task.action !== "none" || task.notice);
+  const isIdle = !error && !hasChanges(view) && tasks.every((task) => !task.error);
+  return [
+    `${keyOf(view)}:${isIdle ? " no changes" : ""}`,
+    ...indent([
+      ...(error ? [`error: ${error}`] : []),
+      ...(action === "none" ? [] : [`${action} the registration`, ...indent(changes.map(describeChange))]),
+      ...shown.flatMap((task) => describeTaskPlan(task, isWide)),
+      ...orphanedBackups.map(({ message }) => `warning: ${message}`),
+      ...notices.map((notice) => `notice: ${notice}`),
+    ]),
+  ];
+}
+
+function describeTaskPlan(task: TaskPlan, isWide: boolean): string[] {
+  const { action, id, changes, runsAtOnce, error, notice } = task;
+  return [
+    `${action === "none" ? "leave" : action} ${describeTask(task)}${isWide && id ? ` (${id})` : ""}`,
+    ...indent([
+      ...changes.map(describeChange),
+      ...(runsAtOnce ? ["it runs at once"] : []),
+      ...(error ? [`error: ${error}`] : []),
+      ...(notice ? [`notice: ${notice}`] : []),
+    ]),
+  ];
+}
+
+function describeChange({ field, from, to }: Change): string {
+  if (from === undefined) return `${field}: ${JSON.stringify(to) ?? "(not shown)"}`;
+  return `${field}: ${JSON.stringify(from)} -> ${JSON.stringify(to) ?? "(unset)"}`;
+}

@@ -1,0 +1,56 @@
+import { messageOf } from "../log.ts";
+import { keyOf, type ObjectName } from "../tasks/model.ts";
+import type { ClusterView } from "../tasks/view.ts";
+import { ApiClient, clusterPath } from "./api-client.ts";
+import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
+import { printClusters, printJson, printLines, printRemarks, remarkOnNone } from "./api-output.ts";
+
+/** Few, because these syncs share the queue's fast lane with people's edits. */
+const SYNCS_AT_ONCE = 4;
+
+/** Returns the exit code. */
+export async function resync(name: string | undefined, options: ApiOptions & { wait?: boolean }): Promise<number> {
+  const client = await ApiClient.open(options);
+  const cluster = name === undefined ? undefined : await chooseCluster(name, options);
+  const namespace = cluster ? undefined : await chooseScope(options);
+  const isJson = options.output === "json";
+
+  if (!options.wait) {
+    const path = `${cluster ? clusterPath(cluster) : "/v1"}/resync`;
+    const { queued } = await client.call<{ queued: number }>("POST", path, { query: { namespace } });
+    if (isJson) printJson({ queued });
+    else printLines([`${cluster ? keyOf(cluster) : `${queued} ScyllaCluster${queued === 1 ? "" : "s"}`} queued`]);
+    return queued ? EXIT.fine : EXIT.trouble;
+  }
+
+  const { synced, failures } = cluster
+    ? { synced: [await syncOne(client, cluster)], failures: [] }
+    : await syncAll(client, namespace);
+  if (isJson) printJson(cluster ? synced[0] : { items: synced });
+  else printClusters(synced, options);
+  printRemarks(failures);
+  if (failures.length) throw new Error(`${failures.length} of ${failures.length + synced.length} requests failed`);
+  return synced.length && synced.every(({ verdict }) => verdict !== "error") ? EXIT.fine : EXIT.trouble;
+}
+
+const syncOne = (client: ApiClient, cluster: ObjectName) =>
+  client.call<ClusterView>("POST", `${clusterPath(cluster)}/resync`, { query: { wait: "true" } });
+
+/** One that cannot be asked for, such as a cluster that was deleted meanwhile, holds up no other. */
+async function syncAll(client: ApiClient, namespace: string | undefined) {
+  const listed = await client.listClusters({ namespace, nextRuns: "0" });
+  if (listed.length === 0) remarkOnNone(namespace);
+  const synced: ClusterView[] = [];
+  const failures: string[] = [];
+  const remaining = listed.values();
+  const work = async () => {
+    for (const cluster of remaining) {
+      await syncOne(client, cluster).then(
+        (outcome) => synced.push(outcome),
+        (error) => failures.push(`${keyOf(cluster)}: ${messageOf(error)}`),
+      );
+    }
+  };
+  await Promise.all(Array.from({ length: SYNCS_AT_ONCE }, work));
+  return { synced: synced.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)), failures };
+}

@@ -1,0 +1,27 @@
+import type { Verdict } from "../tasks/verdict.ts";
+import type { ClusterView } from "../tasks/view.ts";
+import { ApiClient, clusterPath } from "./api-client.ts";
+import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
+import { printClusters, printJson, remarkOnNone } from "./api-output.ts";
+
+const TROUBLE: Verdict[] = ["error", "overdue", "failed"];
+
+/** Returns the exit code. */
+export async function status(name: string | undefined, options: ApiOptions): Promise<number> {
+  const client = await ApiClient.open(options);
+  const isJson = options.output === "json";
+  const query = { nextRuns: isJson ? undefined : "1" };
+  let clusters: ClusterView[];
+  if (name === undefined) {
+    const namespace = await chooseScope(options);
+    clusters = await client.listClusters({ ...query, namespace });
+    if (clusters.length === 0) remarkOnNone(namespace);
+  } else {
+    clusters = [await client.call<ClusterView>("GET", clusterPath(await chooseCluster(name, options)), { query })];
+  }
+
+  if (isJson) printJson(name === undefined ? { items: clusters } : clusters[0]);
+  else printClusters(clusters, options);
+  // A script whose token or namespace shows it nothing must not conclude that all is well.
+  return clusters.length && !clusters.some(({ verdict }) => TROUBLE.includes(verdict)) ? EXIT.fine : EXIT.trouble;
+}

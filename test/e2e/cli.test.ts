@@ -1,0 +1,223 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import http from "node:http";
+import { join } from "node:path";
+import { describe, inject, test } from "vitest";
+import { parse, stringify } from "yaml";
+import { createCluster } from "../../dev/stack/clusters.ts";
+import { chooseToken } from "../../src/cli/api-options.ts";
+import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
+import { borrowedTls, tokenWith } from "../support/users.ts";
+
+const stack = useStack();
+
+/** Runs the built program with no settings but these. The server is always given, since the default is not ours. */
+const commandLine =
+  (server, env) =>
+  (args, input = "") =>
+    new Promise((resolve) => {
+      const options = { env: { HOME: stack.kube.dir, SCYLLA_TASK_SYNC_URL: server, ...env } };
+      const argv = [inject("program"), ...(Array.isArray(args) ? args : args.split(" "))];
+      const child = execFile(process.execPath, argv, options, (error, stdout, stderr) =>
+        resolve({ code: error?.code ?? 0, stdout, stderr }),
+      );
+      child.stdin.on("error", () => {}).end(input);
+    });
+
+function writeKubeconfig(name, change) {
+  const config = parse(readFileSync(stack.kube.kubeconfig, "utf8"));
+  change(config);
+  const file = join(stack.kube.dir, name);
+  writeFileSync(file, stringify(config));
+  return file;
+}
+
+/** A synced cluster `db`, and a command line whose kubeconfig has its namespace and the administrator's token. */
+async function openCli(context, cluster, env = () => ({})) {
+  const site = await openSite(stack, context);
+  await site.create(cluster);
+  const { url } = await site.start(env(site));
+  await site.resync();
+  const KUBECONFIG = writeKubeconfig(site.namespace, ({ contexts }) => {
+    contexts[0].context.namespace = site.namespace;
+  });
+  return { site, url, cli: commandLine(url, { KUBECONFIG }) };
+}
+
+const cells = (table) =>
+  table
+    .trimEnd()
+    .split("\n")
+    .map((line) => line.split(/ {3,}/));
+
+describe.concurrent("the command line", () => {
+  test("status shows tables or JSON, and its exit code tells of trouble", async (context) => {
+    const { expect } = context;
+    const watchTwo = ({ namespace }) => ({ WATCH_NAMESPACES: `${namespace},${namespace}b` });
+    const { site, url, cli } = await openCli(context, { backups: [NIGHTLY], repairs: [WEEKLY] }, watchTwo);
+    const other = `${site.namespace}b`;
+    await createCluster(site.kube, {
+      namespace: other,
+      name: "x",
+      repairs: [{ name: "\x1b[2J\u009b\nok", cron: "?" }],
+    });
+    await site.api("POST", `/v1/clusters/${other}/x/resync?wait=true`);
+    const lister = await tokenWith(site.kube, { verb: "list", namespace: site.namespace });
+    const asLister = commandLine(url, { SCYLLA_TASK_SYNC_TOKEN: lister });
+
+    const own = await cli("status");
+    expect(own).toMatchObject({ code: 0, stderr: "" });
+    expect(cells(own.stdout)).toEqual([
+      ["CLUSTER", "TASK", "VERDICT", "LAST SUCCESS", "NEXT RUN", "MESSAGE"],
+      ["db", "backup/nightly", "pending", "<none>", expect.stringMatching(/^in \d+[smh]$/)],
+      ["db", "repair/weekly", "pending", "<none>", expect.stringMatching(/^in \d+[smhd]$/)],
+    ]);
+
+    const all = await cli("status -A -o wide");
+    const [header, first, , last] = all.stdout.split("\n");
+    expect(all.code).toBe(2);
+    expect(first.indexOf(site.task("nightly").id)).toBe(header.indexOf(" ID ") + 1);
+    expect(last).toContain("repair/\\u001b[2J\\u009b\\u000aok");
+    expect(last.indexOf("error")).toBe(header.indexOf("VERDICT"));
+
+    const json = await cli(`status x -n ${other} -o json`);
+    expect(JSON.parse(json.stdout)).toEqual((await site.api("GET", `/v1/clusters/${other}/x`)).body);
+    expect(json.stdout + all.stdout).not.toMatch(/[^\P{Cc}\n]/u);
+
+    expect(await cli("status -n nowhere")).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining("No Scylla"),
+    });
+    expect(await asLister("status")).toEqual({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringMatching(/Forbidden: .* may not list ScyllaClusters in the namespace default\n$/),
+    });
+  });
+
+  test("plan shows what files would change, and sends nothing else of them", async (context) => {
+    const { expect } = context;
+    const { site, cli } = await openCli(context, { backups: [NIGHTLY], repairs: [WEEKLY] });
+    const cluster = (name, spec) => ({
+      apiVersion: "scylla.scylladb.com/v1",
+      kind: "ScyllaCluster",
+      metadata: { name },
+      spec,
+    });
+    const documents = (...objects) => objects.map((object) => stringify(object)).join("---\n");
+    const edited = cluster("db", { repairs: [{ ...WEEKLY, cron: "0 6 * * 0" }] });
+    // Too large for a request, had it been sent along.
+    const secret = { apiVersion: "v1", kind: "Secret", data: { key: "x".repeat(3 * 2 ** 20) } };
+    site.manager.clearRequests();
+
+    expect(await cli("plan db --exit-code")).toEqual({ code: 0, stdout: `${site.key()}: no changes\n`, stderr: "" });
+    const changed = await cli("plan -f - --exit-code", documents(secret, edited));
+    expect(changed.code).toBe(3);
+    expect(changed.stdout.split("\n")).toEqual([
+      `${site.key()}:`,
+      '  update repair "weekly"',
+      '    cron: "0 5 * * 0" -> "0 6 * * 0"',
+      '  remove backup "nightly"',
+      expect.stringContaining('  warning: removing backup "nightly" orphans its snapshots'),
+      "",
+    ]);
+
+    const two = await cli("plan -f - -o json", documents(edited, cluster("next", { backups: [{ name: "b" }] })));
+    expect(two.code).toBe(2);
+    expect(JSON.parse(two.stdout).items).toMatchObject([{ name: "db" }, { tasks: [{ action: "refuse" }] }]);
+    expect(await cli("plan -f -", "a: b\n c: d: e")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("-:2: "),
+    });
+    expect(site.writes()).toEqual([]);
+  });
+
+  test("resync and task act, and report", async (context) => {
+    const { expect } = context;
+    const backups = ["a/b c%", ".."].map((name) => ({ ...NIGHTLY, name }));
+    const { site, cli } = await openCli(context, { backups });
+
+    const paused = await cli(["task", "pause", "db", "backup/a/b c%"]);
+    expect(paused).toEqual({ code: 0, stdout: `${site.key()} backup "a/b c%" paused\n`, stderr: "" });
+    expect(site.task("a/b c%").enabled).toBeFalsy();
+    const resumed = await cli(["task", "resume", site.key(), "backup", "a/b c%", "-o", "json"]);
+    expect(JSON.parse(resumed.stdout)).toMatchObject({ verdict: "pending" });
+    expect((await cli("task run db backup/..")).code).toBe(0);
+    await expect.poll(() => site.task("..").status).toBe("DONE");
+    expect(await cli("task run db repair/x")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('no repair "x"'),
+    });
+
+    await site.sctoolUpdate("..", (task) => Object.assign(task.properties, { retention: 9 }));
+    expect((await cli("resync db --wait")).code).toBe(0);
+    expect(site.task("..").properties.retention).toBe(3);
+    await site.create({ name: "tokenless", token: false });
+    await site.resync("tokenless");
+    expect(await cli("resync -A")).toMatchObject({ code: 0, stdout: "2 ScyllaClusters queued\n" });
+    const waited = await cli("resync --wait");
+    expect(waited.code).toBe(2);
+    expect(cells(waited.stdout).at(-1).slice(0, 3)).toEqual(["tokenless", "<none>", "error"]);
+  });
+
+  test("trusts the CA that it is given, and no other", async (context) => {
+    const { expect } = context;
+    const { kube } = stack;
+    const site = await openSite(stack, context);
+    await site.create();
+    const { url } = await site.start(borrowedTls(kube), { waitUntilReady: false });
+    await site.inSync();
+    const cli = commandLine(url.replace("http:", "https:"), { SCYLLA_TASK_SYNC_TOKEN: kube.adminToken });
+    await expect.poll(async () => (await cli(`status -A --certificate-authority ${kube.caFile}`)).code).toBe(0);
+    expect(await cli("status -A")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("--certificate-authority"),
+    });
+  });
+
+  test("fetches every page, waits out a rate limit, and follows no redirect", async ({ expect, onTestFinished }) => {
+    const page = (name, next) => [200, { items: [{ name, verdict: "ok" }], continue: next }];
+    const answers = [page("a", "next"), [429, {}], page("b", null), [302, {}]];
+    const asked = [];
+    const server = http.createServer((request, response) => {
+      asked.push(request.url);
+      const [status, body] = answers.shift() ?? [];
+      if (!status) return;
+      const type = status === 429 ? "application/problem+json" : "application/json";
+      response.writeHead(status, { "Content-Type": type, Location: "/elsewhere" }).end(JSON.stringify(body));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close());
+    const cli = commandLine(`http://127.0.0.1:${server.address().port}/prefix/`, { SCYLLA_TASK_SYNC_TOKEN: "t" });
+
+    expect(JSON.parse((await cli("status -A -o json")).stdout).items).toMatchObject([{ name: "a" }, { name: "b" }]);
+    expect(asked.at(-1)).toBe("/prefix/v1/clusters?limit=1000&continue=next");
+    expect(await cli("status -A")).toMatchObject({ code: 1, stderr: expect.stringContaining("answered 302") });
+    const silence = await cli("status -A --request-timeout 1s");
+    expect(silence).toMatchObject({ code: 1, stderr: expect.stringContaining("none came in 1 s") });
+    expect(asked).not.toContain("/elsewhere");
+  });
+
+  // Choosing a token opens no connection.
+  test("keeps the kubeconfig's token from a network in clear", async ({ expect }) => {
+    const { kubeconfig, adminToken, caFile } = stack.kube;
+    const choose = (server, options) => chooseToken(new URL(server), { kubeconfig, ...options }, {});
+    for (const server of ["http://127.0.0.1", "http://localhost:1", "http://[::1]", "https://sync.example"]) {
+      expect(await choose(server)).toBe(adminToken);
+    }
+    for (const server of ["http://sync.example", "http://127.0.0.1.example", "http://localhost@sync.example"]) {
+      await expect(choose(server)).rejects.toThrow("not sent in clear");
+    }
+    expect(await choose("http://sync.example", { token: "mine\n" })).toBe("mine");
+    await expect(choose("http://127.0.0.1", { token: "" })).rejects.toThrow("the token is empty");
+    await expect(choose("http://127.0.0.1", { token: "Bearer x" })).rejects.toThrow("pass the token alone");
+
+    const certificateOnly = writeKubeconfig("certificate-only", ({ users }) => {
+      users[0].user = { "client-certificate": caFile, "client-key": borrowedTls(stack.kube).TLS_KEY_FILE };
+    });
+    const choice = choose("http://127.0.0.1", { kubeconfig: certificateOnly });
+    await expect(choice).rejects.toThrow(/only a client certificate.*kubectl create token/);
+  });
+});
