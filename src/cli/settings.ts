@@ -56,7 +56,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
       writeTimeoutMs: setting("MANAGER_TIMEOUT", "2m", duration),
     },
     redis: {
-      url: setting("REDIS_URL", "redis://127.0.0.1:6379", (text) => url(text, "redis:", "rediss:").href),
+      url: setting("REDIS_URL", "redis://127.0.0.1:6379", redisUrl),
       password: optional("REDIS_PASSWORD", String),
     },
     listen: {
@@ -86,6 +86,19 @@ function url(text: string, ...protocols: string[]): URL {
   const parsed = URL.canParse(text) ? new URL(text) : undefined;
   if (parsed?.hostname && protocols.includes(parsed.protocol)) return parsed;
   throw new Error(`expected a URL that begins with ${protocols.join("// or ")}//`);
+}
+
+function redisUrl(text: string): string {
+  const { href, username, password, pathname, hash } = url(text, "redis:", "rediss:");
+  try {
+    decodeURIComponent(`${username}:${password}`);
+    if (/^\/?\d*$/.test(pathname) && !hash) return href;
+  } catch {
+    // A stray % has the same remedy as a / or a # that cut the URL in the wrong place.
+  }
+  throw new Error(
+    "expected redis://user:password@host:port/number; percent-encode the password, or use REDIS_PASSWORD",
+  );
 }
 
 function managerUrl(text: string): string {

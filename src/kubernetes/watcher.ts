@@ -154,8 +154,9 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       const accept = this.options.metadataOnly ? METADATA_ONLY : undefined;
       const input = await this.api.stream({ path, accept }, ending.signal);
       this.#faults.delete(namespace);
-      input.on("error", () => {});
-      for await (const line of createInterface({ input })) {
+      // Dropping the watch raises an error on both, after the loop has stopped listening for it.
+      const lines = createInterface({ input: input.on("error", () => {}) }).on("error", () => {});
+      for await (const line of lines) {
         silence.refresh();
         const { type, object } = parseEvent<Raw>(line);
         if (type !== "BOOKMARK") this.#store(object, type !== "DELETED");

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { clip } from "../tasks/limits.ts";
 import type { HeldTask, Registration, Run, Task } from "../tasks/model.ts";
 import { ManagerOutage, ManagerRefusal } from "./errors.ts";
+import { redact } from "./redaction.ts";
 import { taskBody } from "./task-body.ts";
 import type { Call, CallResult, ManagerTransport, Reply } from "./transport.ts";
 import * as wire from "./wire.ts";
@@ -34,8 +36,10 @@ const isNotFound = (status: number, message: string) => status === 404 && messag
 const isGone = (status: number, message: string) => isNotFound(status, message) || message.endsWith("is deleted");
 
 const OUTAGE_STATUSES = [408, 429, 502, 503, 504];
-/** A shorter secret would blot out ordinary words. */
-const SHORTEST_REDACTED = 4;
+/** Manager may still be at work on a write whose reply was lost. A list made at once would miss it, and it be made twice. */
+const SETTLING_MS = 1000;
+/** Of a message, no more is searched for secrets, or shown. */
+const LONGEST_MESSAGE = 20_000;
 
 const clusterPath = (idOrName: string) => `/cluster/${encodeURIComponent(idOrName)}`;
 const taskPath = (clusterId: string, { type, id }: TaskRef) =>
@@ -148,6 +152,7 @@ export class ManagerClient {
       return this.#interpret(method !== "GET", await this.transport.send(call), expectation);
     } catch (error) {
       outcome = error instanceof ManagerRefusal ? "refused" : "outage";
+      if (outcome === "outage" && method !== "GET") await sleep(SETTLING_MS);
       throw error;
     } finally {
       const timed = outcome === "ok" && !fleetWide;
@@ -175,15 +180,11 @@ export class ManagerClient {
   }
 
   #hide(...secrets: (string | undefined)[]): void {
-    for (const secret of secrets) {
-      if (secret && secret.length >= SHORTEST_REDACTED)
-        this.#secrets.add(secret).add(JSON.stringify(secret).slice(1, -1));
-    }
+    for (const secret of secrets) if (secret) this.#secrets.add(secret);
   }
 
   #redact(message: string): string {
-    let text = message;
-    for (const secret of this.#secrets) text = text.replaceAll(secret, "[redacted]");
+    const text = redact(message.slice(0, LONGEST_MESSAGE), this.#secrets);
     return clip(text.replace(/\s+/g, " ").trim(), 500);
   }
 }

@@ -32,6 +32,8 @@ export class KeyQueue {
         connection,
         prefix,
         defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+        // If its one try failed, every later call would fail too. The workers make the same check, patiently.
+        skipVersionCheck: true,
         streams: { events: { maxLen: 100 } },
       }).on("error", () => {});
     this.#urgent = open("urgent");

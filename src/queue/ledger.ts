@@ -35,10 +35,13 @@ const CONFIRMATION_LASTS_MS = 1000;
 /** How long an emptied Redis grants no claim, so that a replica with a write under way can put its own back. */
 const QUARANTINE_MS = 2000;
 export const CLAIM_LASTS_MS = 10_000;
+/** A Redis that no replica has reached for this long counts as emptied, since its claims may have run out unrenewed. */
+const EPOCH_LASTS_MS = CLAIM_LASTS_MS / 2;
 
 // KEYS: epoch, quarantine, claims. ARGV: a new epoch, its quarantine, a claim's lifetime, tokens.
 const HEARTBEAT = `
 if redis.call("SET", KEYS[1], ARGV[1], "NX") and ARGV[2] ~= "0" then redis.call("SET", KEYS[2], 1, "PX", ARGV[2]) end
+redis.call("PEXPIRE", KEYS[1], ${EPOCH_LASTS_MS})
 local reply = { redis.call("GET", KEYS[1]) }
 for index = 3, #KEYS do
   local holder = redis.call("GET", KEYS[index])
@@ -175,7 +178,7 @@ export class Ledger {
     });
 
     const recovered = this.#epoch !== undefined && (this.fault !== undefined || epoch !== this.#epoch);
-    if (recovered) this.log.info({ emptied: epoch !== this.#epoch }, "Redis is back");
+    if (recovered) this.log.info({}, "Redis is back");
     this.#epoch = epoch;
     this.fault = this.#connectionError = undefined;
     this.#onFirstAnswer();

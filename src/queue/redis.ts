@@ -11,8 +11,10 @@ export const RECONNECT_MS = 200;
 const COMMAND_TIMEOUT_MS = 5000;
 
 function connect({ url, password }: RedisSettings, options: RedisOptions): Redis {
-  const redis = new Redis(url, {
-    password,
+  const address = new URL(url);
+  // As an option, it would lose to the empty password of a URL that names a user.
+  address.password ||= encodeURIComponent(password ?? "");
+  const redis = new Redis(address.href, {
     retryStrategy: () => RECONNECT_MS,
     connectTimeout: COMMAND_TIMEOUT_MS,
     keepAlive: 5000,

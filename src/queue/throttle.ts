@@ -4,6 +4,8 @@ const SLOW_MARGIN_MS = 25;
 /** A lasting change becomes the new normal over about this long. */
 const BASELINE_MEMORY_MS = 5 * 60_000;
 const SHORTEST_STEP_MS = 50;
+/** A hung cluster keeps its sync running and lowers the limit too. Eight of them must leave room for the others. */
+const LOWEST_LIMIT = 10;
 
 interface Latency {
   recent: number;
@@ -20,7 +22,7 @@ export class Throttle {
 
   constructor(readonly max: number) {
     this.#limit = max;
-    this.#floor = Math.ceil(max / 8);
+    this.#floor = Math.max(Math.ceil(max / 8), Math.min(max, LOWEST_LIMIT));
   }
 
   get limit(): number {

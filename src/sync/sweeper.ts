@@ -36,17 +36,12 @@ export class Sweeper {
     }
   }
 
-  /** Something could not be queued. A sweep makes up for it as soon as Redis takes one. */
-  owe = (): void => {
-    this.#isOwed = true;
-  };
-
   /** Resolves once every cluster is queued. One that is asked for meanwhile follows later, and is not run beside it. */
   sweep(): Promise<void> {
     this.#isOwed = this.#queueing !== undefined;
     this.#queueing ??= this.#queueAll()
       .catch((error) => {
-        this.owe();
+        this.#isOwed = true;
         throw error;
       })
       .finally(() => {

@@ -4,6 +4,8 @@ import { presentFields, sameJson, statusShowsSpec } from "../tasks/status.ts";
 import type { Context } from "./context.ts";
 import type { Sweeper } from "./sweeper.ts";
 
+const REQUEUE_MS = 1000;
+
 /** The Operator's other status writes, and our own, are no events. */
 function isEvent(before: ScyllaCluster | undefined, after: ScyllaCluster | undefined): boolean {
   if (!before || !after) return true;
@@ -23,8 +25,8 @@ const hasPendingEdit = (cluster: ScyllaCluster): boolean =>
 /** Turns what the watches see into jobs. What the first lists show is left to the first sweep, but for edits. */
 export class Triggers {
   #hasListed = false;
-  /** Keys that came before Redis had answered. */
-  #early: Set<string> | undefined = new Set();
+  /** Keys that Redis has not taken yet. A sweep would not do: it passes over a key that an earlier sweep is syncing. */
+  #unqueued: Set<string> | undefined = new Set();
 
   constructor(
     private readonly context: Context,
@@ -51,9 +53,9 @@ export class Triggers {
   }
 
   beginQueueing(): void {
-    const early = this.#early ?? [];
-    this.#early = undefined;
-    for (const key of early) this.#queue(key);
+    const keys = this.#unqueued ?? [];
+    this.#unqueued = undefined;
+    for (const key of keys) this.#queue(key);
   }
 
   endFirstListing(): void {
@@ -61,8 +63,13 @@ export class Triggers {
   }
 
   #queue(key: string): void {
-    if (this.#early) this.#early.add(key);
-    else this.context.queue.addUrgent(key).catch(this.sweeper.owe);
+    if (this.#unqueued) this.#unqueued.add(key);
+    else this.context.queue.addUrgent(key).catch(() => this.#queueLater(key));
+  }
+
+  #queueLater(key: string): void {
+    if (!this.#unqueued) setTimeout(() => this.beginQueueing(), REQUEUE_MS).unref();
+    this.#unqueued = (this.#unqueued ?? new Set<string>()).add(key);
   }
 
   #sweep(): void {
