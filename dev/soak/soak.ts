@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { NAMESPACE, type SoakCluster } from "./cluster.ts";
+import { EDITS, User } from "./edits.ts";
+import { checkEndState, readFleet } from "./end-state.ts";
+import { FAULTS } from "./faults.ts";
+import { checkLog, isServiceWrite } from "./log-rules.ts";
+import { Random } from "./random.ts";
+import { SWEEP_SECONDS, type World } from "./world.ts";
+
+const CLUSTERS = 50;
+const EDITS_PER_FAULT = 5;
+const MEAN_EDIT_GAP_MS = 110;
+/** A write that a fault refused four times running waits 27 seconds, and a fifth time 81. */
+const SETTLING_MS = 100_000;
+
+export type Counts = Record<string, number>;
+
+const newCluster = (index: number): SoakCluster => ({
+  name: `db${index}`,
+  key: `${NAMESPACE}/db${index}`,
+  specs: [],
+  tokens: [],
+  counter: 0,
+  renaming: new Set(),
+  foreignTasks: new Map(),
+  foreignOptions: new Map(),
+});
+
+/** One seed's run. What it finds goes to the world's violations. */
+export class Soak {
+  readonly faults: Counts = {};
+  readonly edits: Counts = {};
+  readonly #clusters = Array.from({ length: CLUSTERS }, (_, index) => newCluster(index));
+  readonly #random: Random;
+
+  constructor(
+    private readonly world: World,
+    seed: string,
+  ) {
+    this.#random = new Random(seed);
+  }
+
+  /** Returns the seconds from the end of the last fault until all was in sync. */
+  async run(faultCount: number): Promise<number> {
+    const { world } = this;
+    for (const [index, cluster] of this.#clusters.entries()) await this.#user(cluster).setUp(index % 5 === 0);
+    if (!(await this.#settle())) return Number.NaN;
+
+    await this.#stir(faultCount);
+    const calmAt = performance.now();
+    await Promise.all(this.#clusters.map((cluster) => this.#user(cluster).mendAll()));
+    const isInSync = await this.#settle();
+    const settledSeconds = (performance.now() - calmAt) / 1000;
+    if (isInSync) await this.#checkRest();
+    world.violations.push(
+      ...this.#clusters.flatMap((cluster) => checkLog(cluster, world.manager.requests, world.wipes)),
+    );
+    return settledSeconds;
+  }
+
+  async #stir(faultCount: number): Promise<void> {
+    const keys = this.#clusters.map(({ key }) => key);
+    const underWay: Promise<unknown>[] = [];
+    for (let step = 0; step < faultCount * EDITS_PER_FAULT; step++) {
+      if (step % EDITS_PER_FAULT === 0) {
+        const [kind, { strike }] = this.#random.weighted(FAULTS);
+        count(this.faults, kind);
+        underWay.push(strike(this.world, this.#random.fork(), keys));
+      }
+      underWay.push(this.#edit());
+      await sleep(this.#random.below(2 * MEAN_EDIT_GAP_MS));
+    }
+    await Promise.all(underWay);
+  }
+
+  #edit(): Promise<void> {
+    // Half of all edits go to a few clusters, where they meet each other's syncs.
+    const cluster = this.#random.pick(this.#clusters.slice(0, this.#random.pick([5, CLUSTERS])));
+    const [kind, { make }] = this.#random.weighted(EDITS);
+    const user = this.#user(cluster);
+    return this.world.inTurn(cluster.key, async () => {
+      if (cluster.uid === undefined) await user.recreate().then(() => count(this.edits, "re-create cluster"));
+      else if (await make(user)) count(this.edits, kind);
+    });
+  }
+
+  async #settle(): Promise<boolean> {
+    for (const deadline = Date.now() + SETTLING_MS; ; await sleep(500)) {
+      const differences = await checkEndState(this.world, this.#clusters);
+      if (differences.length === 0) return true;
+      if (Date.now() < deadline) continue;
+      this.world.violations.push(...differences.map((text) => `not in sync: ${text}`));
+      return false;
+    }
+  }
+
+  async #checkRest(): Promise<void> {
+    const { world } = this;
+    const trace = async () => {
+      const versions = (await readFleet(world)).map(({ metadata }) => metadata.resourceVersion);
+      return `${world.manager.requests.filter(isServiceWrite).length} ${versions}`;
+    };
+    const before = await trace();
+    await sleep((SWEEP_SECONDS + 2) * 1000);
+    if ((await trace()) !== before) world.violations.push("Manager or a ScyllaCluster was written to at rest");
+  }
+
+  #user(cluster: SoakCluster): User {
+    return new User(this.world, cluster, this.#random.fork());
+  }
+}
+
+function count(counts: Counts, kind: string): void {
+  counts[kind] = (counts[kind] ?? 0) + 1;
+}

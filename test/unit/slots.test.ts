@@ -1,0 +1,71 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { Slots } from "../../src/queue/slots.ts";
+import { Throttle } from "../../src/queue/throttle.ts";
+
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
+function open(max, { failing = false } = {}) {
+  const throttle = new Throttle(max);
+  for (let second = 0; failing && second < 20; second++) throttle.noteFailure(second * 1000);
+  const slots = new Slots(throttle);
+  const running = new Map();
+  /** Offers work that lasts until its entry in `running` is called. */
+  const offer = async (urgent, ...names) => {
+    for (const name of names) void slots.run(urgent, () => new Promise((end) => running.set(name, end)));
+    await vi.advanceTimersByTimeAsync(0);
+  };
+  return { slots, running, offer };
+}
+
+const numbers = (count) => Array.from({ length: count }, (_, index) => index);
+
+test("background work leaves room for edits, and the two never pass the maximum", async () => {
+  const { running, offer } = open(16);
+  await offer(false, ...numbers(20));
+  expect(running.size).toBe(14);
+  await offer(true, "a", "b", "c");
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect([...running.keys()].slice(14)).toEqual(["a", "b"]);
+
+  running.get(0)();
+  await vi.advanceTimersByTimeAsync(0);
+  expect([...running.keys()].slice(14)).toEqual(["a", "b", "c"]);
+});
+
+test.each([16, 128])(
+  "of %i, eight hung syncs leave one for an edit and one for a sweep, at the lowest",
+  async (max) => {
+    const { running, offer } = open(max, { failing: true });
+    await offer(true, ...numbers(8), "edit");
+    await offer(false, "sweep");
+    expect([...running.keys()].slice(8)).toEqual(["edit", "sweep"]);
+  },
+);
+
+test("edits pass a lowered limit, one each second", async () => {
+  const { running, offer } = open(128, { failing: true });
+  await offer(false, ...numbers(100));
+  await offer(true, "a", "b");
+  expect([...running.keys()].slice(16)).toEqual(["a"]);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect([...running.keys()].slice(16)).toEqual(["a", "b"]);
+});
+
+test("background work gives way to an edit, but not for long to one that hangs", async () => {
+  const { slots, offer } = open(16);
+  expect(slots.giveWay()).toBeUndefined();
+  await offer(true, "edit");
+  const resumed = vi.fn();
+  void slots.giveWay().then(resumed);
+  await vi.advanceTimersByTimeAsync(99);
+  expect(resumed).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1);
+  expect(resumed).toHaveBeenCalled();
+});
+
+test("work that throws frees its slot", async () => {
+  const { slots } = open(1);
+  await expect(slots.run(false, () => Promise.reject(new Error("broken")))).rejects.toThrow("broken");
+  expect(await slots.run(false, async () => "next")).toBe("next");
+});
