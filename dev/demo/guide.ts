@@ -44,7 +44,7 @@ export async function describeNextSteps(demo: Demo, program: string): Promise<st
     "Read its status": `${kubectl} get scyllacluster orders -o jsonpath-as-json='{.status}'`,
     "See its tasks in the simulator": `curl -sS '${new URL(manager.url).origin}/_sim/tasks?cluster=shop/orders'`,
     "Sync it now": `curl -sS -X POST -H 'Authorization: Bearer ${kube.adminToken}' '${serviceUrl}/v1/clusters/shop/orders/resync?wait=true'`,
-    "List every task's verdict": `SCYLLA_TASK_SYNC_URL=${serviceUrl} SCYLLA_TASK_SYNC_TOKEN=${kube.adminToken} node ${shellWord(program)} status -A`,
+    "List every task's verdict; it exits 2, as some samples are in trouble": `SCYLLA_TASK_SYNC_URL=${serviceUrl} SCYLLA_TASK_SYNC_TOKEN=${kube.adminToken} node ${shellWord(program)} status -A`,
   };
   return [
     "Try these in another terminal.",

@@ -1,5 +1,4 @@
 import { messageOf } from "../../log.ts";
-import { taskKey } from "../../tasks/model.ts";
 import { DAY_MS, MINUTE_MS } from "../../tasks/values/time.ts";
 import type { TaskView } from "../../tasks/view.ts";
 import type { Api, RunView } from "./api.ts";
@@ -25,10 +24,10 @@ const MAX_RUNS = 1000;
 const stateOf = ({ id, verdict, error, lastSuccess, nextRuns }: TaskView) =>
   JSON.stringify([id, verdict, error, lastSuccess, nextRuns[0]]);
 
-/** Past runs. Each task's cost a call to Manager, so only those on the screen are read. */
+/** Past runs. Each task's history costs a call to Manager, so only those on the screen are read. */
 export class Histories {
-  readonly #known = new Map<string, History>();
-  readonly #asked = new Map<string, { state: string; until: number }>();
+  readonly #known = new Map<TaskView["id"], History>();
+  readonly #asked = new Map<TaskView["id"], { state: string; until: number }>();
   #wanted: TaskView[] = [];
   #readers = 0;
 
@@ -44,8 +43,10 @@ export class Histories {
 
   /** Replaces what was wanted before. */
   want(tasks: TaskView[]): void {
-    this.#wanted = tasks.filter((task) => {
-      const asked = this.#asked.get(taskKey(task));
+    // Two tasks of one name share an id.
+    const distinct = new Map(tasks.map((task) => [task.id, task]));
+    this.#wanted = [...distinct.values()].filter((task) => {
+      const asked = this.#asked.get(task.id);
       return task.id && (asked?.state !== stateOf(task) || Date.now() > asked.until);
     });
     while (this.#readers < READERS && this.#wanted.length > 0) this.#readWanted();
@@ -65,15 +66,15 @@ export class Histories {
 
   async #read(task: TaskView): Promise<void> {
     const asked = { state: stateOf(task), until: Infinity };
-    this.#asked.set(taskKey(task), asked);
+    this.#asked.set(task.id, asked);
     const limit = Math.min(MAX_RUNS, runsInAWeek(task) + SPARE_RUNS);
     const history: History = await this.api.runs(this.cluster, task, limit).then(
       (runs) => ({ runs, isCut: runs.length === limit }),
       (error) => ({ runs: [], isCut: true, error: messageOf(error) }),
     );
-    if (this.#asked.get(taskKey(task)) !== asked) return;
+    if (this.#asked.get(task.id) !== asked) return;
     asked.until = Date.now() + (history.error ? RETRY_MS : KEPT_MS);
-    this.#known.set(task.id ?? "", history);
+    this.#known.set(task.id, history);
     this.onChange();
   }
 }
