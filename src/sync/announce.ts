@@ -10,6 +10,7 @@ import type { Application } from "./apply.ts";
 import { describeCqlWrite } from "./cql.ts";
 
 const LISTED_TASKS = 10;
+const BACKUP_LOST = "BackupIdLost";
 
 function summarise(lines: string[]): string {
   const more = lines.length > LISTED_TASKS ? [`and ${lines.length - LISTED_TASKS} more`] : [];
@@ -54,8 +55,19 @@ export function announceActs(application: Application): ClusterEvent[] {
       add("TaskPutBack", `put back ${task}: ${step.held ? changes : "it was missing"}`);
     else if (step.held) add("TaskUpdated", changes ? `updated ${task}: ${changes}` : `adopted ${task}`);
     else add("TaskCreated", `created ${task}`);
+    if (step.type === "backup" && !step.held && step.entry?.id) {
+      const fate = describeOrphaning({});
+      add(
+        BACKUP_LOST,
+        `${task} had gone from Manager and has a new id, which orphans the snapshots of ${step.entry.id}: ${fate}`,
+      );
+    }
   }
-  return [...lines].map(([reason, texts]) => ({ type: "Normal", reason, message: summarise(texts) }));
+  return [...lines].map(([reason, texts]) => ({
+    type: reason === BACKUP_LOST ? "Warning" : "Normal",
+    reason,
+    message: summarise(texts),
+  }));
 }
 
 /** Manager differed though neither the spec nor the policy had changed. */

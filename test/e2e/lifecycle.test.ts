@@ -233,6 +233,20 @@ describe.concurrent("a registration", () => {
 });
 
 describe.concurrent("Events", () => {
+  test("warn when a backup had to be made again under a new id", async (context) => {
+    const { expect } = context;
+    const site = await openSite(stack, context);
+    await site.create({ backups: [NIGHTLY] });
+    await site.start();
+    const { managerId, backups } = await site.inSync();
+    await site.sctool("DELETE", `/cluster/${managerId}/task/backup/${backups[0].id}`);
+    await site.resync();
+    const warnings = async () => (await site.events()).filter(({ type }) => type === "Warning");
+    await expect
+      .poll(warnings)
+      .toMatchObject([{ reason: "BackupIdLost", message: expect.stringContaining(backups[0].id) }]);
+  });
+
   test("tell each thing once, and kubectl describe shows them", async (context) => {
     const { expect } = context;
     const site = await openSite(stack, context);
