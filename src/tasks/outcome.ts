@@ -95,7 +95,13 @@ function renderTask(
 
   const { lastSuccess, lastError, nextRun } = held.runs;
   const suspended = !held.enabled && (step.suspended || step.wasSuspended) ? true : undefined;
-  Object.assign(task, { lastSuccess, lastError, cause: latestRun?.cause, suspended });
+  Object.assign(task, {
+    lastSuccess,
+    lastError,
+    cause: latestRun?.cause,
+    disabled: !held.enabled || undefined,
+    suspended,
+  });
   if (isPaused(held)) return task;
   const { cron, intervalSeconds, timezone, start, window } = held;
   task.schedule = { cron, intervalSeconds, timezone, start, window };

@@ -21,6 +21,7 @@ export interface TaskReport {
   /** Manager's own word, which knows of retries. */
   nextRun?: number;
   maxAgeSeconds?: number;
+  disabled?: boolean;
   /** A policy disabled the task. */
   suspended?: boolean;
 }

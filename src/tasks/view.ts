@@ -14,6 +14,8 @@ export interface TaskView {
   lastSuccess: string | null;
   nextRuns: string[];
   maxAge: string | null;
+  /** Whatever its verdict, it will not run until it is resumed. */
+  disabled: boolean;
   /** By a policy, so that it cannot be paused or resumed by hand. */
   suspended: boolean;
 }
@@ -58,6 +60,7 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   lastSuccess: showTime(task.lastSuccess),
   nextRuns: comingRuns(task, now, runCount),
   maxAge: task.maxAgeSeconds ? formatInterval(task.maxAgeSeconds) : null,
+  disabled: task.disabled ?? false,
   suspended: task.suspended ?? false,
 });
 
