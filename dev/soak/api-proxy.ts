@@ -43,9 +43,9 @@ export async function startApiProxy(kube: Kube) {
       begin(response, reply.statusCode ?? 502, reply.headers).flushHeaders();
       if (!isWatch) return reply.on("error", drop).pipe(response);
       watches.set(response, watch);
-      reply.on("end", () => watch.isSilent || response.end());
       return createInterface({ input: reply })
         .on("error", drop)
+        .on("close", () => watch.isSilent || response.end())
         .on("line", (line) => watch.isSilent || response.write(`${line}\n`));
     });
     response.on("close", () => {

@@ -28,15 +28,21 @@ const retentionsWritten = (site) =>
 describe.concurrent("the service survives when", () => {
   test("Redis hangs for longer than a claim lasts, with a write under way and two replicas", async (context) => {
     const { expect } = context;
-    const { site, redis } = await openWithRedis(context, 2);
-    slowUpdate(site, 14_000);
+    const { site, redis, env } = await openWithRedis(context);
+    slowUpdate(site, 17_000);
     await site.retain(4);
     await site.writeUnderWay();
+    await site.start(env);
+    // As when packets are dropped: no renewal from the writer waits in Redis's socket, and it is the last to be back.
+    process.kill(site.service.child.pid, "SIGSTOP");
     const thaw = await freezeRedis(redis.url);
     await site.editTwoTasks();
     await Promise.all([waitsForRedis(site, expect), sleep(10_500)]);
     expect((await site.api("GET", "/healthz")).status).toBe(200);
     thaw();
+    await expect.poll(site.services[1].isReady).toBe(true);
+    await sleep(1000);
+    process.kill(site.service.child.pid, "SIGCONT");
     await site.expectUnharmed();
   });
 
