@@ -109,14 +109,16 @@ export class ClusterScreen implements Screen {
     );
   }
 
-  async #steer(task: TaskView, action: TaskAction): Promise<void> {
+  #steer(task: TaskView, action: TaskAction): void {
     const { verb, done, consequence } = ACTS[action];
     const subject = `${describeTask(task)} of ${this.title}`;
-    if (consequence && !(await confirmAct(verb, subject, consequence))) return;
-    await this.#act(`${verb} ${subject}`, async () => {
-      await this.api.steer(this.title, task, action);
-      announce("done", `${done} ${subject}.`);
-    });
+    const act = () =>
+      this.#act(`${verb} ${subject}`, async () => {
+        await this.api.steer(this.title, task, action);
+        announce("done", `${done} ${subject}.`);
+      });
+    if (consequence) confirmAct(verb, subject, consequence, act);
+    else act();
   }
 
   #resync(): Promise<void> {
@@ -132,9 +134,10 @@ export class ClusterScreen implements Screen {
     this.redraw();
     announce("busy", `${label}…`);
     await act().catch((error) => announce("trouble", `${label} failed: ${messageOf(error)}`));
-    this.#isActing = false;
     this.#histories.expire();
     await this.feed.load();
+    this.#isActing = false;
+    this.redraw();
   }
 }
 

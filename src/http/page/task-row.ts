@@ -66,7 +66,7 @@ function notes(task: TaskView, { timeline, history, clusterError }: RowContext):
       note(
         "notice",
         `collides with ${describeTask(collision.other)} on ${formatMoment(collision.at)}` +
-          `${collision.total > 1 ? `; ${count(collision.total, "collision")} in the coming week` : ""}`,
+          `${collision.total > 1 ? `; ${count(collision.total, "collision")} ahead` : ""}`,
       ),
     history?.error && !clusterError && note("notice", `past runs cannot be read: ${history.error}`),
   ];

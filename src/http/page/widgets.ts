@@ -29,15 +29,15 @@ export const table = (selector: string, columns: string[], rows: Shape[]): Shape
 export const byId = (id: string): HTMLElement => document.getElementById(id) as HTMLElement;
 
 /** Focus starts on Cancel, so a stray Enter changes nothing. */
-export function confirmAct(verb: string, subject: string, consequence: string): Promise<boolean> {
+export function confirmAct(verb: string, subject: string, consequence: string, act: () => void): void {
   const dialog = byId("confirm") as HTMLDialogElement;
-  const choices = [button("Cancel", () => dialog.close("no")), button(verb, () => dialog.close("yes"))];
+  const proceed = () => {
+    dialog.close();
+    act();
+  };
+  const choices = [button("Cancel", () => dialog.close()), button(verb, proceed)];
   draw(dialog, [h("h2", { id: "question" }, `${verb} ${subject}?`), h("p", {}, consequence), h("footer", {}, choices)]);
-  dialog.returnValue = "no";
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue === "yes");
-  });
 }
 
 const GOOD_NEWS_MS = 6000;
