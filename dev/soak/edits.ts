@@ -59,6 +59,7 @@ export class User {
   }
 
   async mendAll(): Promise<void> {
+    if (!this.cluster.uid) return;
     for (const task of currentTasks(this.cluster)) {
       if (task.flaw) await this.#replace(task, { ...task, flaw: undefined, stamp: ++this.cluster.counter });
     }
