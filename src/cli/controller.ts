@@ -57,7 +57,9 @@ export class Controller implements Service {
     const triggers = new Triggers(context, sweeper);
     const worker = new SyncWorker(context, this.#metrics.noteSync);
     this.#worker = worker;
-    this.started = { context, fleet: new Fleet(context, sweeper, settings.manager.writeTimeoutMs + 10_000) };
+    const { resyncIntervalMs, manager } = settings;
+    const fleet = new Fleet(context, sweeper, { patienceMs: manager.writeTimeoutMs + 10_000, resyncIntervalMs });
+    this.started = { context, fleet };
 
     const listed = Promise.all([clusters.watcher.start(signal), secrets.watcher.start(signal)]);
     await Promise.all([ledger.start(), operator.start(signal), policies.watcher.start(signal)]);

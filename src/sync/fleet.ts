@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { keyOf, type ObjectName, type ScyllaCluster } from "../tasks/model.ts";
 import type { Report } from "../tasks/report.ts";
-import { missingReport } from "../tasks/view.ts";
+import { missingReport, unlessStale } from "../tasks/view.ts";
 import type { Context } from "./context.ts";
 import { REQUEST, readNote } from "./memory.ts";
 import { NotFound, StillWaiting } from "./request-errors.ts";
@@ -21,7 +21,7 @@ export class Fleet {
   constructor(
     private readonly context: Context,
     private readonly sweeper: Sweeper,
-    private readonly patienceMs: number,
+    private readonly options: { patienceMs: number; resyncIntervalMs: number },
   ) {}
 
   get isListed(): boolean {
@@ -68,7 +68,11 @@ export class Fleet {
     const request = `${REQUEST[purpose]}/${randomUUID()}`;
     const askedAt = Date.now();
     await this.#request(key, request);
-    for (let pause = 2; Date.now() - askedAt < this.patienceMs; pause = Math.min(pause * 1.5, LONGEST_POLL_MS)) {
+    for (
+      let pause = 2;
+      Date.now() - askedAt < this.options.patienceMs;
+      pause = Math.min(pause * 1.5, LONGEST_POLL_MS)
+    ) {
       await sleep(pause);
       if (await this.context.ledger.isRequestOpen(key, request)) continue;
       const report = await this.reportOf(cluster);
@@ -76,7 +80,7 @@ export class Fleet {
       // Either the cluster has gone, or Redis lost the request along with the report.
       return this.syncAndWait(await this.findLive(cluster), purpose);
     }
-    throw new StillWaiting(`the sync of ${key} has not ended after ${this.patienceMs / 1000} s; it goes on`);
+    throw new StillWaiting(`the sync of ${key} has not ended after ${this.options.patienceMs / 1000} s; it goes on`);
   }
 
   /** For the namespaces given, or for all. Returns how many clusters that is. */
@@ -100,7 +104,8 @@ export class Fleet {
     const notes = await this.context.ledger.readReports(clusters.map(keyOf));
     return clusters.map((cluster, index) => {
       const report = readNote<Report>(notes[index]);
-      return { cluster, report: report?.uid === cluster.uid ? report : missingReport(cluster) };
+      if (report?.uid !== cluster.uid) return { cluster, report: missingReport(cluster) };
+      return { cluster, report: unlessStale(report, this.options.resyncIntervalMs, Date.now()) };
     });
   }
 }

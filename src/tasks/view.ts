@@ -1,6 +1,7 @@
 import { formatTime, LIST_OF, type ScyllaCluster, TASK_TYPES, type TaskType } from "./model.ts";
 import { comingRuns, type Report, type TaskReport } from "./report.ts";
 import { formatInterval } from "./values/duration.ts";
+import { MINUTE_MS } from "./values/time.ts";
 import { type Verdict, worstVerdict } from "./verdict.ts";
 
 /** A task as the REST API shows it. */
@@ -43,6 +44,13 @@ export function missingReport({ uid, spec, status }: ScyllaCluster): Report {
     });
   });
   return { uid, syncedAt: 0, managerId: status.managerId, error, notices: [], tasks };
+}
+
+/** When syncs stop, yesterday's `ok` must not go on passing for today's. */
+export function unlessStale(report: Report, resyncIntervalMs: number, now: number): Report {
+  if (now - report.syncedAt <= 3 * resyncIntervalMs + 5 * MINUTE_MS) return report;
+  const error = `no sync has ended since ${formatTime(report.syncedAt)}; see the service's log`;
+  return { ...report, error, tasks: report.tasks.map((task) => ({ ...task, verdict: "error", error })) };
 }
 
 export const clusterVerdict = ({ error, tasks }: Report): Verdict =>

@@ -2,7 +2,7 @@ import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findOnPath } from "../../dev/stack/programs.ts";
 import { findCollisions, findGaps, findMarks } from "../../src/http/page/lanes.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/tasks/values/time.ts";
+import { DAY_MS, HOUR_MS } from "../../src/tasks/values/time.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -251,15 +251,5 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await page.route("**/v1/**", (route) => route.continue());
     await button("Try again").click();
     await shows("ok");
-
-    // The service answers, by its own clock long after its latest sync.
-    await page.route("**/v1/**", async (route) => {
-      const response = await route.fetch();
-      const date = new Date(Date.now() + 30 * MINUTE_MS).toUTCString();
-      await route.fulfill({ response, headers: { ...response.headers(), date } });
-    });
-    await refresh();
-    await shows("was ok");
-    await texts(".callout").toEqual([expect.stringContaining("Old verdicts for 4 clusters")]);
   });
 });

@@ -14,7 +14,7 @@ import type { Screen } from "./screen.ts";
 import { taskRow } from "./task-row.ts";
 import { relativeTime } from "./time.ts";
 import { legend, Timeline } from "./timeline.ts";
-import { badge, isUnchecked, rankOf } from "./verdicts.ts";
+import { badge, rankOf } from "./verdicts.ts";
 import { announce, button, callout, confirmAct, fact } from "./widgets.ts";
 
 const RULES: ListingRules<TaskView> = {
@@ -73,7 +73,7 @@ export class ClusterScreen implements Screen {
 
   render(route: Route): Content {
     const cluster = this.feed.data;
-    const isOld = this.feed.isStale || (cluster !== undefined && isUnchecked(cluster));
+    const isOld = this.feed.isStale;
     return [
       h("a.back", { href: this.fleetLink }, "← All clusters"),
       h(
@@ -151,12 +151,6 @@ function overview(cluster: ClusterView): Content {
       fact("Last sync", syncedAt ? relativeTime(syncedAt) : "none yet"),
       fact("Id in Manager", managerId ? h("code", {}, managerId) : "not registered"),
     ),
-    isUnchecked(cluster) &&
-      callout(
-        "trouble",
-        h("strong", {}, "These verdicts are old. "),
-        "The service has not synced this cluster lately.",
-      ),
     error && callout("trouble", h("strong", {}, "Not in sync: "), error),
     notices.slice(0, LISTED_NOTICES).map((notice) => callout("notice", notice)),
     more > 0 && callout("notice", `and ${more} more`),

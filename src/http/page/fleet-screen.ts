@@ -8,8 +8,8 @@ import { type ListingRules, list } from "./listing.ts";
 import { linkTo, type Route } from "./route.ts";
 import type { Screen } from "./screen.ts";
 import { relativeTime } from "./time.ts";
-import { badge, icon, isTrouble, isUnchecked, MEANING, rankOf } from "./verdicts.ts";
-import { callout, count, table } from "./widgets.ts";
+import { badge, icon, isTrouble, MEANING, rankOf } from "./verdicts.ts";
+import { count, table } from "./widgets.ts";
 
 const RULES: ListingRules<ClusterView> = {
   noun: "cluster",
@@ -21,12 +21,8 @@ const RULES: ListingRules<ClusterView> = {
     cluster.verdict === verdict || (verdict !== "ok" && cluster.tasks.some((task) => task.verdict === verdict)),
 };
 
-/** What nobody has checked comes right after what is known to be wrong. */
-const urgencyOf = (cluster: ClusterView) =>
-  Math.min(rankOf(cluster), isUnchecked(cluster) ? VERDICTS.indexOf("failed") + 0.5 : Infinity);
-
 export function fleetScreen(api: Api, redraw: () => void): Screen {
-  const feed = new Feed(async () => (await api.fleet()).sort((a, b) => urgencyOf(a) - urgencyOf(b)), redraw);
+  const feed = new Feed(async () => (await api.fleet()).sort((a, b) => rankOf(a) - rankOf(b)), redraw);
   return {
     title: "Clusters",
     feed,
@@ -54,17 +50,10 @@ function renderFleet(clusters: ClusterView[], route: Route, isStale: boolean): C
     return h("p.card.empty", {}, "There is no ScyllaCluster that the service watches and this token may list.");
   }
   const { shown, filters, search, footer } = list(clusters, route, RULES);
-  const unchecked = isStale ? 0 : clusters.filter(isUnchecked).length;
   const columns = ["Verdict", "Cluster", "Tasks", "Last backup", "Last repair", "Next run"];
-  const rows = shown.map((cluster) => row(cluster, isStale || isUnchecked(cluster)));
+  const rows = shown.map((cluster) => row(cluster, isStale));
   return [
-    unchecked > 0 &&
-      callout(
-        "trouble",
-        h("strong", {}, `Old verdicts for ${count(unchecked, "cluster")}. `),
-        "The service has not synced them lately; see its log and RESYNC_INTERVAL.",
-      ),
-    h("div.tiles", { "data-old": isStale || unchecked > 0 }, filters),
+    h("div.tiles", { "data-old": isStale }, filters),
     h("section.card", {}, h("div.toolbar", {}, search), rows.length > 0 && table("table.fleet", columns, rows), footer),
   ];
 }
@@ -86,8 +75,7 @@ function row(cluster: ClusterView, isOld: boolean): Shape {
 }
 
 function reason(cluster: ClusterView): Content {
-  const { error, verdict, tasks, notices, syncedAt } = cluster;
-  if (syncedAt && isUnchecked(cluster)) return ["last synced ", relativeTime(syncedAt)];
+  const { error, verdict, tasks, notices } = cluster;
   if (error) return error;
   const worst = tasks.find((task) => task.verdict === verdict && (task.error || isTrouble(task)));
   if (worst) return `${describeTask(worst)}: ${worst.error ?? MEANING[verdict]}`;

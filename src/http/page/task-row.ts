@@ -93,14 +93,14 @@ function runRow(run: RunView): Shape {
 
 function buttons(task: TaskView, { mayAct, act }: RowContext): Content {
   const isOff = !mayAct || !task.id;
-  // A missed objective or a sync error outranks the verdict "paused"; the task still has no coming run.
-  const isPaused =
-    task.verdict === "paused" ||
-    task.error?.startsWith("paused") ||
-    (task.verdict === "error" && task.id !== null && task.nextRuns.length === 0);
   const subject = describeTask(task);
   return [
     button("Run", () => act("run"), isOff || task.verdict === "running", subject),
-    button(isPaused ? "Resume" : "Pause", () => act(isPaused ? "resume" : "pause"), isOff || task.suspended, subject),
+    button(
+      task.disabled ? "Resume" : "Pause",
+      () => act(task.disabled ? "resume" : "pause"),
+      isOff || task.suspended,
+      subject,
+    ),
   ];
 }

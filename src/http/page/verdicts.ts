@@ -1,8 +1,5 @@
-import { MINUTE_MS } from "../../tasks/values/time.ts";
 import { VERDICTS, type Verdict } from "../../tasks/verdict.ts";
-import type { ClusterView } from "../../tasks/view.ts";
 import { h, type Shape } from "./dom.ts";
-import { now } from "./time.ts";
 
 export const MEANING: Record<Verdict, string> = {
   error: "not in sync with the spec",
@@ -41,10 +38,3 @@ export const badge = (verdict: Verdict, isOld: boolean): Shape =>
 export const rankOf = ({ verdict }: { verdict: Verdict }): number => VERDICTS.indexOf(verdict);
 
 export const isTrouble = (item: { verdict: Verdict }): boolean => rankOf(item) <= VERDICTS.indexOf("failed");
-
-/** Ten sweeps at the default interval. */
-const UNCHECKED_AFTER_MS = 10 * MINUTE_MS;
-
-/** The API answers from the latest sync, so its verdicts grow old when syncs stop. */
-export const isUnchecked = ({ syncedAt }: ClusterView): boolean =>
-  syncedAt !== null && now() - Date.parse(syncedAt) > UNCHECKED_AFTER_MS;
