@@ -1,11 +1,13 @@
-import { rm } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { licencesOf } from "./licences.ts";
+import { leaveOutUnusedModules } from "./unused-modules.ts";
 
 const outdir = process.argv[2] ?? "dist";
 
 await rm(outdir, { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { main: "src/cli/main.ts" },
   outdir,
   bundle: true,
@@ -20,8 +22,11 @@ await build({
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
+  plugins: [leaveOutUnusedModules],
+  metafile: true,
   logLevel: "warning",
 });
+await writeFile(join(outdir, "THIRD-PARTY-LICENSES.txt"), licencesOf(metafile));
 
 /** The page takes a few constants from src/tasks, and must not get the libraries that their modules import. */
 const dropUnusedModules: Plugin = {

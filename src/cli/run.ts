@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
 import pino from "pino";
+import { serve } from "../http/server.ts";
 import { KubernetesApi } from "../kubernetes/api.ts";
 import { readCredentials } from "../kubernetes/credentials.ts";
 import { messageOf } from "../log.ts";
@@ -9,10 +11,14 @@ import { readSettings, SettingError } from "./settings.ts";
 /** Within the 30 seconds that Kubernetes allows a pod by default. */
 const SHUTDOWN_MS = 25_000;
 
+/** V8 sizes its heap by the machine's memory, and would let garbage grow to several times what is in use. */
+const SMALL_HEAP = ["--heap-growing-percent=30", "--semi-space-growth-factor=1"];
+
 /** Runs the service until SIGTERM or SIGINT. Throws SettingError where it cannot start. */
 export async function run(env: NodeJS.ProcessEnv): Promise<void> {
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const settings = readSettings(env);
+  for (const flag of SMALL_HEAP) setFlagsFromString(flag);
   const log = pino({
     level: settings.logLevel,
     base: undefined,
@@ -30,14 +36,11 @@ export async function run(env: NodeJS.ProcessEnv): Promise<void> {
     throw new SettingError(`KUBECONFIG: ${messageOf(error)}`);
   });
   const controller = new Controller(settings, api, log);
-  const started = controller.start();
-
-  const { serve } = await import("../http/server.ts");
   const server = await serve(controller, settings.listen, log).catch((error) => {
     throw new SettingError(`HOST and PORT: ${messageOf(error)}`);
   });
 
-  await Promise.race([signalled, started.then(() => signalled)]);
+  await Promise.race([signalled, controller.start().then(() => signalled)]);
   log.info({}, "stopping; running syncs may finish");
   const requestsEnded = new Promise((resolve) => server.close(resolve));
   const stopped = controller.stop().then(() => Promise.race([requestsEnded, sleep(1000)]));

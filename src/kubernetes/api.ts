@@ -1,5 +1,7 @@
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Dispatcher, Pool } from "undici";
+import { Pool } from "undici";
+import { type Answer, exchange } from "../exchange.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 
 /** Holds a status and a message only, so that no token or Secret can travel with it. */
@@ -63,13 +65,20 @@ export class KubernetesApi {
     await this.#connect();
   }
 
-  async request<Reply>(request: ApiRequest): Promise<Reply> {
-    const { body } = await this.#send(request, "requests");
-    try {
-      return (await body.json()) as Reply;
-    } catch {
-      throw new KubernetesError("the Kubernetes API server's reply was cut short or is not JSON");
-    }
+  async request<Reply>({ method = "GET", path, body, accept }: ApiRequest): Promise<Reply> {
+    const { text } = await this.#withRetries(({ requests, basePath, headers }) => {
+      const contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+      return exchange(requests, {
+        method,
+        path: basePath + path,
+        headers: { ...headers, accept: accept ?? "application/json", "content-type": contentType },
+        body: body ? JSON.stringify(body) : undefined,
+        timeoutMs: TIMEOUT_MS,
+      });
+    });
+    const reply = parseJson<Reply>(text);
+    if (!reply) throw new KubernetesError("the Kubernetes API server's reply is not JSON");
+    return reply;
   }
 
   /** Undefined for a 404, and for nothing else. */
@@ -82,42 +91,36 @@ export class KubernetesApi {
     }
   }
 
-  async stream(request: ApiRequest, signal: AbortSignal): Promise<Dispatcher.ResponseData["body"]> {
-    return (await this.#send(request, "watches", signal)).body;
+  async stream({ path, accept = "application/json" }: ApiRequest, signal: AbortSignal): Promise<Readable> {
+    const { body } = await this.#withRetries(async ({ watches, basePath, headers }) => {
+      const reply = await watches.request({
+        method: "GET",
+        path: basePath + path,
+        headers: { ...headers, accept },
+        signal,
+      });
+      return { ...reply, status: reply.statusCode, text: reply.statusCode < 300 ? "" : await reply.body.text() };
+    });
+    return body;
   }
 
-  async #send(
-    { method = "GET", path, body, accept = "application/json" }: ApiRequest,
-    pool: "requests" | "watches",
-    signal?: AbortSignal,
-  ): Promise<Dispatcher.ResponseData> {
+  async #withRetries<Result extends Answer>(send: (connection: Connection) => Promise<Result>): Promise<Result> {
     for (let attempt = 1; ; attempt++) {
-      const connection = await this.#connect();
-      const headers: Record<string, string> = { ...connection.headers, accept, "user-agent": "scylla-task-sync" };
-      if (body) headers["content-type"] = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-      const response = await connection[pool]
-        .request({
-          method,
-          path: connection.basePath + path,
-          headers,
-          body: body ? JSON.stringify(body) : null,
-          signal,
-        })
-        .catch((error) => {
-          throw new KubernetesError(`the Kubernetes API server is unreachable (${error.code ?? error.name})`);
-        });
-      const { statusCode } = response;
-      if (statusCode < 300) return response;
+      const answer = await send(await this.#connect()).catch((error) => {
+        throw new KubernetesError(`the Kubernetes API server is unreachable (${error.code ?? error.name})`);
+      });
+      const { status, headers, text } = answer;
+      if (status < 300) return answer;
 
-      const reply = (await response.body.json().catch(() => undefined)) as { message?: string } | undefined;
-      if (statusCode === 401) this.#renewAt = 0;
-      if (attempt === ATTEMPTS || (statusCode !== 401 && statusCode !== 429)) {
-        const detail = reply?.message ? `: ${reply.message}` : "";
-        throw new KubernetesError(`the Kubernetes API server answered ${statusCode}${detail}`, statusCode);
+      if (status === 401) this.#renewAt = 0;
+      if (attempt === ATTEMPTS || (status !== 401 && status !== 429)) {
+        const message = parseJson<{ message?: string }>(text)?.message;
+        throw new KubernetesError(
+          `the Kubernetes API server answered ${status}${message ? `: ${message}` : ""}`,
+          status,
+        );
       }
-      if (statusCode === 429) {
-        await sleep(1000 * Math.min(Number(response.headers["retry-after"]) || 1, LONGEST_RETRY_AFTER_S));
-      }
+      if (status === 429) await sleep(1000 * Math.min(Number(headers["retry-after"]) || 1, LONGEST_RETRY_AFTER_S));
     }
   }
 
@@ -133,21 +136,31 @@ export class KubernetesApi {
     const credentials = await this.readCredentials().catch((error) => {
       throw new KubernetesError(`the Kubernetes credentials cannot be read: ${error.message}`);
     });
+    credentials.headers["user-agent"] = "scylla-task-sync";
     const old = this.#connection;
     const identity = ({ server, tls }: Credentials) => JSON.stringify([server, tls]);
     if (old && identity(old) === identity(credentials)) this.#connection = { ...old, ...credentials };
     else {
       for (const pool of old ? [old.requests, old.watches] : []) pool.close().catch(() => {});
       const { origin, pathname } = new URL(credentials.server);
-      const options = { connect: credentials.tls, headersTimeout: TIMEOUT_MS, keepAliveTimeout: 60_000 };
+      const options = { connect: credentials.tls, keepAliveTimeout: 60_000 };
       this.#connection = {
         ...credentials,
         basePath: pathname.replace(/\/$/, ""),
-        requests: new Pool(origin, { ...options, connections: CONNECTIONS, bodyTimeout: TIMEOUT_MS }),
-        watches: new Pool(origin, { ...options, bodyTimeout: 0 }),
+        requests: new Pool(origin, { ...options, connections: CONNECTIONS }),
+        watches: new Pool(origin, { ...options, headersTimeout: TIMEOUT_MS, bodyTimeout: 0 }),
       };
     }
     this.#renewAt = Date.now() + CREDENTIALS_LIFETIME_MS;
     return this.#connection;
+  }
+}
+
+/** The parser's own error would quote the text, which may be a Secret. */
+export function parseJson<Value>(text: string): Value | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
   }
 }

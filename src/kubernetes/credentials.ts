@@ -30,6 +30,7 @@ export async function readCredentials(kubeconfig: string | undefined): Promise<C
   const config = loadKubeconfig(kubeconfig);
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error("the kubeconfig has no current context with a cluster");
+  if (cluster.proxyUrl) throw new Error("the kubeconfig's proxy-url is not supported; use kubectl proxy instead");
 
   const options: RequestOptions = { headers: {} };
   await config.applyToHTTPSOptions(options);

@@ -8,6 +8,7 @@ import {
   METADATA_ONLY,
   METADATA_ONLY_LIST,
   type ObjectMeta,
+  parseJson,
 } from "./api.ts";
 
 export interface Resource {
@@ -189,13 +190,8 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
 }
 
 function parseEvent<Raw>(line: string): { type: string; object: Raw } {
-  let event: { type: string; object: Raw & { code?: number; message?: string } };
-  try {
-    event = JSON.parse(line);
-  } catch {
-    // The parser's own message quotes the text, and a Secret's annotations may hold its data.
-    throw new KubernetesError("the watch was cut short");
-  }
+  const event = parseJson<{ type: string; object: Raw & { code?: number; message?: string } }>(line);
+  if (!event) throw new KubernetesError("the watch was cut short");
   if (event.type === "ERROR") throw new KubernetesError(`the watch failed: ${event.object.message}`, event.object.code);
   return event;
 }

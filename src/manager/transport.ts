@@ -1,6 +1,7 @@
-import http from "node:http";
-import https from "node:https";
-import axios, { type AxiosInstance, isAxiosError } from "axios";
+import { unescape as percentDecode } from "node:querystring";
+import { Axios, type AxiosAdapter } from "axios";
+import { Pool } from "undici";
+import { exchange, NoAnswer } from "../exchange.ts";
 import { ManagerOutage } from "./errors.ts";
 
 export interface ManagerSettings {
@@ -38,51 +39,62 @@ const MAX_REPLY_MIB = 8;
 const MAX_FLEET_REPLY_MIB = 32;
 
 export class ManagerTransport {
-  readonly #axios: AxiosInstance;
+  readonly #axios: Axios;
 
   constructor(private readonly settings: ManagerSettings) {
-    const agent = { keepAlive: true, timeout: 30_000 };
-    this.#axios = axios.create({
-      baseURL: settings.url,
-      httpAgent: new http.Agent(agent),
-      httpsAgent: new https.Agent({ ...agent, ...settings.tls }),
-      // Bodies hold tokens: neither a proxy from the environment nor a redirect may take them elsewhere.
-      proxy: false,
-      maxRedirects: 0,
-      responseType: "text",
-      transformRequest: [],
-      transformResponse: [],
-      validateStatus: null,
-      headers: { "User-Agent": "scylla-task-sync", "Content-Type": "application/json" },
-    });
+    this.#axios = new Axios({ adapter: pooledAdapter(settings) });
   }
 
   /** Resolves with any answer, and throws ManagerOutage where there is none. */
   async send({ method, path, body, fleetWide }: Call): Promise<Reply> {
     const { writeTimeoutMs } = this.settings;
-    const timeoutMs = method !== "GET" || fleetWide ? writeTimeoutMs : Math.min(writeTimeoutMs / 2, LONGEST_READ_MS);
     const maxMib = fleetWide ? MAX_FLEET_REPLY_MIB : MAX_REPLY_MIB;
-    // axios's own timeout lets a reply that trickles in go on for ever.
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), timeoutMs);
     try {
       const { status, data, headers } = await this.#axios.request<string>({
         method,
         url: path,
         data: body === undefined ? undefined : JSON.stringify(body),
+        timeout: method !== "GET" || fleetWide ? writeTimeoutMs : Math.min(writeTimeoutMs / 2, LONGEST_READ_MS),
         maxContentLength: maxMib * MIB,
-        signal: deadline.signal,
       });
       return { status, text: data, location: headers.location };
     } catch (error) {
-      if (!isAxiosError(error)) throw error;
-      if (deadline.signal.aborted) throw new ManagerOutage("Manager is unavailable: it did not answer in time");
-      if (error.message.startsWith("maxContentLength")) {
+      if (!(error instanceof NoAnswer)) throw error;
+      if (error.code === "ETIMEDOUT") throw new ManagerOutage("Manager is unavailable: it did not answer in time");
+      if (error.code === "ETOOLARGE")
         throw new ManagerOutage(`Manager's reply is too large; the limit is ${maxMib} MiB`);
-      }
-      throw new ManagerOutage(`Manager is unreachable (${error.code ?? "no reply"})`);
-    } finally {
-      clearTimeout(timer);
+      throw new ManagerOutage(`Manager is unreachable (${error.code})`);
     }
   }
+}
+
+/**
+ * axios's own adapter, on node:http, took a third of a cold start's CPU. This one also heeds no proxy variable and
+ * follows no redirect, either of which could take a token elsewhere, and its errors hold nothing of the request.
+ */
+function pooledAdapter({ url, tls }: ManagerSettings): AxiosAdapter {
+  const { origin, pathname, username, password } = new URL(url);
+  const pool = new Pool(origin, { connect: tls, keepAliveTimeout: 30_000 });
+  const headers: Record<string, string> = { "user-agent": "scylla-task-sync", "content-type": "application/json" };
+  // Manager has no users, but a proxy in front of it may.
+  if (username)
+    headers.authorization = `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
+  return async (config) => {
+    const { method = "", url: path, data: body, timeout: timeoutMs = 0, maxContentLength: maxBytes } = config;
+    const answer = await exchange(pool, {
+      method: method.toUpperCase(),
+      path: pathname + path,
+      headers,
+      body,
+      timeoutMs,
+      maxBytes,
+    });
+    return {
+      status: answer.status,
+      statusText: "",
+      headers: { location: answer.headers.location },
+      data: answer.text,
+      config,
+    };
+  };
 }
