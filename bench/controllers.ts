@@ -76,8 +76,14 @@ export async function startReplica(
   const [program = "", ...args] = controller.command(stack);
   const startedAt = performance.now();
   const started = startProcess(program, args, { env: { ...env, ...stack, PORT } });
-  return { process: started, url: `http://127.0.0.1:${PORT}`, startedAt };
+  const url = `http://127.0.0.1:${PORT}`;
+  // As a kubelet would, so that the cost of serving HTTP is in every figure.
+  const probes = setInterval(() => fetch(`${url}/readyz`).catch(() => {}), PROBE_MS);
+  void started.exited.then(() => clearInterval(probes));
+  return { process: started, url, startedAt };
 }
+
+const PROBE_MS = 1000;
 
 /** Linux reports CPU time in hundredths of a second, whatever the kernel's own tick. */
 const TICKS_PER_SECOND = 100;

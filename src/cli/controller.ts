@@ -24,9 +24,10 @@ import { Sweeper } from "../sync/sweeper.ts";
 import { Tokens } from "../sync/tokens.ts";
 import { Triggers } from "../sync/triggers.ts";
 import { SyncWorker } from "../sync/worker.ts";
+import { DAY_MS } from "../tasks/values/time.ts";
 import type { Settings } from "./settings.ts";
 
-const DAY_MS = 24 * 3_600_000;
+const LOOSE_ENDS_MS = 3000;
 
 /** Wires the layers together, and starts and stops them in order. */
 export class Controller implements Service {
@@ -53,7 +54,7 @@ export class Controller implements Service {
     const { signal } = this.#stopping;
     const context = this.#wire(settings.instance ?? (await this.#readInstance()));
     const { clusters, secrets, policies, operator, ledger, queue, slots, instance } = context;
-    const sweeper = new Sweeper(context, { intervalMs: settings.resyncIntervalMs, turnName: this.#selectionName });
+    const sweeper = new Sweeper(context, settings.resyncIntervalMs);
     const triggers = new Triggers(context, sweeper);
     const worker = new SyncWorker(context, this.#metrics.noteSync);
     this.#worker = worker;
@@ -120,15 +121,12 @@ export class Controller implements Service {
     }
   }
 
-  /** Installations of one instance share claims, and queues only if they watch the same clusters. */
-  get #selectionName(): string {
-    return fingerprint(this.settings.selection);
-  }
-
   #wire(instance: string): Context {
     const { settings, api, log } = this;
     const { selection, onDelete } = settings;
     const prefix = `scylla-task-sync:${instance}`;
+    // Installations of one instance share queues only if they watch the same clusters.
+    const notesPrefix = `${prefix}:${fingerprint(selection)}`;
     const redis = connectFailingFast(settings.redis, prefix);
     const slots = new Slots(this.#throttle);
     const secrets = new Secrets(api, selection.namespaces, log);
@@ -145,8 +143,12 @@ export class Controller implements Service {
       operator: new OperatorPresence(api, log),
       events: new EventRecorder(api, () => slots.lull(), log),
       directory: new Directory(newManagerClient),
-      queue: new KeyQueue(redis, `${prefix}:${this.#selectionName}`, log),
-      ledger: new Ledger(redis, { prefix, notesLastMs: Math.max(DAY_MS, 3 * settings.resyncIntervalMs) }, log),
+      queue: new KeyQueue(redis, notesPrefix, log),
+      ledger: new Ledger(
+        redis,
+        { prefix, notesPrefix, notesLastMs: Math.max(DAY_MS, 3 * settings.resyncIntervalMs) },
+        log,
+      ),
       slots,
       log,
       newManagerClient,
@@ -160,5 +162,3 @@ export class Controller implements Service {
     else if (milliseconds !== undefined) this.#throttle.noteSuccess(method, milliseconds, performance.now());
   };
 }
-
-const LOOSE_ENDS_MS = 3000;

@@ -24,6 +24,14 @@ export interface Claim {
   release(notes?: Notes): Promise<void>;
 }
 
+interface LedgerOptions {
+  /** Claims are shared by all who might write to the same clusters. */
+  prefix: string;
+  /** Notes are not: an installation that does not watch a cluster would take it for gone, and drop its report. */
+  notesPrefix: string;
+  notesLastMs: number;
+}
+
 interface Holding {
   token: string;
   confirmedAt: number;
@@ -85,7 +93,7 @@ export class Ledger {
 
   constructor(
     private readonly redis: Redis,
-    private readonly options: { prefix: string; notesLastMs: number },
+    private readonly options: LedgerOptions,
     private readonly log: Log,
   ) {
     for (const [name, lua] of Object.entries(SCRIPTS)) redis.defineCommand(name, { lua });
@@ -204,7 +212,11 @@ export class Ledger {
     return (this.redis as unknown as Scripts)[script](keys.length, ...keys, ...values).catch(unavailable);
   }
 
-  #key = (kind: string, key: string) => `${this.options.prefix}:${kind}:${key}`;
+  #key(kind: string, key: string): string {
+    const { prefix, notesPrefix } = this.options;
+    return `${kind === "claim" || kind === "ledger" ? prefix : notesPrefix}:${kind}:${key}`;
+  }
+
   #keysOf = (key: string) => ["claim", "memory", "report", "requests"].map((kind) => this.#key(kind, key));
   #sharedKeys = () => [this.#key("ledger", "epoch"), this.#key("ledger", "quarantine")];
 }

@@ -21,14 +21,14 @@ export class Sweeper {
 
   constructor(
     private readonly context: Context,
-    private readonly options: { intervalMs: number; turnName: string },
+    private readonly intervalMs: number,
   ) {}
 
   /** Replicas take turns, so the fleet is swept once in each interval however many there are. */
   async keepSweeping(signal: AbortSignal): Promise<void> {
-    const { intervalMs, turnName } = this.options;
+    const { intervalMs } = this;
     // A turn that was taken under a longer interval, before a restart, must not hold up this one.
-    const takeTurn = () => this.context.ledger.takeTurn(`${turnName}/${intervalMs}`, intervalMs).catch(() => false);
+    const takeTurn = () => this.context.ledger.takeTurn(`sweep/${intervalMs}`, intervalMs).catch(() => false);
     await takeTurn();
     while (!signal.aborted) {
       await sleep(Math.min(intervalMs / TURN_CHECKS_PER_INTERVAL, 1000), undefined, { ref: false });

@@ -98,6 +98,20 @@ describe.concurrent("a deleted ScyllaCluster", () => {
 });
 
 describe.concurrent("the selection", () => {
+  test("can split one instance's clusters between two installations that share Redis", async (context) => {
+    const { expect } = context;
+    const site = await openSite(stack, context);
+    await site.create({ backups: [NIGHTLY], labels: { tier: "prod" } });
+    const service = await site.start({ LABEL_SELECTOR: "tier=prod" });
+    await site.inSync();
+    site.manager.clearRequests();
+    await site.start({ LABEL_SELECTOR: "tier!=prod", RESYNC_INTERVAL: "1s" });
+    await twoMoreSweeps(site, expect);
+    expect(site.writes()).toEqual([]);
+    expect((await site.api("GET", "/v1/clusters", { service })).body.items).toMatchObject([{ verdict: "pending" }]);
+    expect((await site.api("GET", "/v1/clusters")).body.items).toEqual([]);
+  });
+
   test("leaves other clusters alone, and leaving it is not a deletion", async (context) => {
     const { expect } = context;
     const [site, elsewhere] = [await openSite(stack, context), await openSite(stack, context)];
