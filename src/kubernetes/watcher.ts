@@ -37,8 +37,8 @@ type Listener<Item> = (key: string, before: Item | undefined, after: Item | unde
 
 const PAGE_SIZE = 250;
 /** The server ends each watch after this long. One that outlasts it has gone silent, and is dropped. */
-const WATCH_SECONDS = 15;
-const SILENCE_MS = (WATCH_SECONDS + 4) * 1000;
+const WATCH_SECONDS = 10;
+const SILENCE_MS = (WATCH_SECONDS + 3) * 1000;
 const LONGEST_PAUSE_MS = 2000;
 
 /** A cache of one kind of object, by `namespace/name`, that lists in pages and then follows a watch for good. */
