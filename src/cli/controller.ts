@@ -131,8 +131,14 @@ export class Controller implements Service {
     const slots = new Slots(this.#throttle);
     const secrets = new Secrets(api, selection.namespaces, log);
     const transport = new ManagerTransport(settings.manager);
-    const newManagerClient: Context["newManagerClient"] = (beforeCall) =>
-      new ManagerClient(transport, { beforeCall, afterCall: this.#noteManagerCall });
+    const newManagerClient: Context["newManagerClient"] = ({ beforeCall, afterCall } = {}) =>
+      new ManagerClient(transport, {
+        beforeCall,
+        afterCall: (result) => {
+          afterCall?.(result);
+          this.#noteManagerCall(result);
+        },
+      });
     return {
       instance,
       onDelete,

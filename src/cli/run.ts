@@ -12,19 +12,25 @@ import { readSettings, SettingError } from "./settings.ts";
 const SHUTDOWN_MS = 25_000;
 
 /** V8 sizes its heap by the machine's memory, and would let garbage grow to several times what is in use. */
-const SMALL_HEAP = ["--heap-growing-percent=30", "--semi-space-growth-factor=1"];
+const SMALL_HEAP = ["--heap-growing-percent=50", "--semi-space-growth-factor=1"];
+
+/** A write for each line cost a twentieth of a cold start. pino flushes the rest when the process exits. */
+const BATCHED_LINES = { sync: false, minLength: 8192, periodicFlush: 50, maxLength: 16 * 2 ** 20 };
 
 /** Runs the service until SIGTERM or SIGINT. Throws SettingError where it cannot start. */
 export async function run(env: NodeJS.ProcessEnv): Promise<void> {
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const settings = readSettings(env);
   for (const flag of SMALL_HEAP) setFlagsFromString(flag);
-  const log = pino({
-    level: settings.logLevel,
-    base: undefined,
-    timestamp: pino.stdTimeFunctions.isoTime,
-    formatters: { level: (level) => ({ level }) },
-  });
+  const log = pino(
+    {
+      level: settings.logLevel,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    pino.destination(BATCHED_LINES),
+  );
   // Node would print the error's fields, and a library's error may hold a request or a password.
   process.on("uncaughtException", (error) => {
     log.fatal({ error: messageOf(error), stack: error?.stack }, "unexpected failure");

@@ -30,6 +30,7 @@ function connect({ url, password }: RedisSettings, options: RedisOptions): Redis
 export const connectFailingFast = (settings: RedisSettings, connectionName: string): Redis =>
   connect(settings, {
     connectionName,
+    enableAutoPipelining: true,
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,
     autoResendUnfulfilledCommands: false,

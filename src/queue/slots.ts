@@ -7,10 +7,19 @@ const RIGHT_OF_WAY_MS = 100;
 const OVERTAKERS = 1;
 const OVERTAKING_GAP_MS = 1000;
 const BUSY_PAUSE_MS = 50;
+/**
+ * Background syncs are admitted only while fewer than this are busy with anything but a wait for Manager. More would
+ * just queue in this process and at the API server, ahead of the next edit.
+ */
+const MOST_BUSY = 8;
+
+/** A running sync says when a call to Manager begins (1) and ends (-1). */
+export type CallCounter = (change: 1 | -1) => void;
 
 /** Admits syncs up to the throttle's limit, urgent ones first, and lets those overtake the ones that are running. */
 export class Slots {
   #running = 0;
+  #waitingForManager = 0;
   #recentlyUrgent = 0;
   #withRightOfWay = 0;
   readonly #waiting = { urgent: [] as (() => void)[], background: [] as (() => void)[] };
@@ -24,7 +33,7 @@ export class Slots {
     return Math.min(limit, max - Math.floor(max / 8));
   }
 
-  async run<Result>(urgent: boolean, work: () => Promise<Result>): Promise<Result> {
+  async run<Result>(urgent: boolean, work: (countCall: CallCounter) => Promise<Result>): Promise<Result> {
     let endings: (() => void)[] = [];
     await new Promise<void>((admit) => {
       this.#waiting[urgent ? "urgent" : "background"].push(() => {
@@ -34,9 +43,20 @@ export class Slots {
       });
       this.#admit();
     });
+    let [calls, hasEnded] = [0, false];
+    const setCalls = (count: number) => {
+      this.#waitingForManager += Math.sign(count) - Math.sign(calls);
+      calls = count;
+    };
     try {
-      return await work();
+      return await work((change) => {
+        // A read that was begun ahead of need can outlast its sync.
+        if (!hasEnded) setCalls(calls + change);
+        if (change > 0) this.#admit();
+      });
     } finally {
+      hasEnded = true;
+      setCalls(0);
       this.#running--;
       for (const end of endings) end();
       this.#admit();
@@ -77,7 +97,8 @@ export class Slots {
     const { limit, max } = this.throttle;
     const mayOvertake = () => this.#running < max && this.#recentlyUrgent < OVERTAKERS;
     while (urgent.length && (this.#running < limit || mayOvertake())) urgent.shift()?.();
-    while (background.length && this.#running < this.backgroundLimit) background.shift()?.();
+    const hasRoom = () => this.#running < this.backgroundLimit && this.#running - this.#waitingForManager < MOST_BUSY;
+    while (background.length && hasRoom()) background.shift()?.();
   }
 }
 

@@ -26,5 +26,5 @@ export interface Context {
   ledger: Ledger;
   slots: Slots;
   log: Log;
-  newManagerClient(beforeCall?: ClientHooks["beforeCall"]): ManagerClient;
+  newManagerClient(hooks?: ClientHooks): ManagerClient;
 }

@@ -41,7 +41,7 @@ export async function steer(
   if (observeOnly) throw new Conflict(observeOnly);
 
   const claim = await waitForClaim(context, keyOf(cluster));
-  const manager = context.newManagerClient((isWrite) => (isWrite ? claim.confirm() : undefined));
+  const manager = context.newManagerClient({ beforeCall: (isWrite) => (isWrite ? claim.confirm() : undefined) });
   const steered = await findAndAct(context, cluster, manager, task, action).finally(() => claim.release());
   const { reason, verb } = EVENTS[action];
   const message = `${describeTask(steered)} ${verb} by ${JSON.stringify(username)}`;

@@ -1,5 +1,6 @@
 import type { ManagerClient } from "../manager/client.ts";
 import type { Claim } from "../queue/ledger.ts";
+import type { CallCounter } from "../queue/slots.ts";
 import { LABEL } from "../tasks/labels.ts";
 import { type ClusterStatus, keyOf, type ObjectName, type ScyllaCluster, taskKey } from "../tasks/model.ts";
 import { type Outcome, renderFailure, renderOutcome, type StepResult } from "../tasks/outcome.ts";
@@ -27,6 +28,11 @@ export interface SyncResult {
   isOutage: boolean;
 }
 
+export interface Turn {
+  urgent: boolean;
+  countCall: CallCounter;
+}
+
 /** The watch's copy is out of date, so the sync begins again from a live read. */
 class StaleCache extends Error {}
 
@@ -47,7 +53,7 @@ export class Sync {
     private readonly context: Context,
     private readonly name: ObjectName,
     private readonly claim: Claim,
-    private readonly urgent: boolean,
+    private readonly turn: Turn,
   ) {
     this.#key = keyOf(name);
     ({ memory: this.#memory, report: this.#earlier } = readNotes(claim));
@@ -56,14 +62,17 @@ export class Sync {
       this.#attempts.endWaits();
       this.#memory.erasure &&= { ...this.#memory.erasure, until: 0 };
     }
-    this.#manager = context.newManagerClient((isWrite) => this.#beforeCall(isWrite));
+    this.#manager = context.newManagerClient({
+      beforeCall: (isWrite) => this.#beforeCall(isWrite),
+      afterCall: () => turn.countCall(-1),
+    });
     this.#lookup = new Lookup(context, this.#manager, this.#key);
   }
 
   async run(): Promise<SyncResult> {
     const cached = this.context.clusters.watcher.items.get(this.#key);
     // A sweep that finds nothing to write has no need of the API server.
-    const trustsCache = !this.urgent && cached !== undefined && statusShowsSpec(cached);
+    const trustsCache = !this.turn.urgent && cached !== undefined && statusShowsSpec(cached);
     this.#cluster = cached;
     this.#policy = this.context.policies.watcher.items.get(this.#key);
     if (cached) this.#lookup.prefetch(this.#memory.registrationId ?? cached.status.managerId);
@@ -100,7 +109,7 @@ export class Sync {
         recordedId: this.#recordedId(cluster),
         lastSeenId: this.#memory.registrationId,
         isUntouched: this.claim.isFirst,
-        isFromSweep: !this.urgent,
+        isFromSweep: !this.turn.urgent,
       });
     const observation = await observe(context, cluster, { policy, findHoldings });
     const { registration } = observation.holdings;
@@ -130,8 +139,12 @@ export class Sync {
   }
 
   async #beforeCall(isWrite: boolean): Promise<void> {
-    if (!this.urgent) await this.context.slots.giveWay();
-    if (!isWrite) return;
+    if (!this.turn.urgent) await this.context.slots.giveWay();
+    if (isWrite) await this.#confirmRightToWrite();
+    this.turn.countCall(1);
+  }
+
+  async #confirmRightToWrite(): Promise<void> {
     await this.claim.confirm();
     this.#observeOnly = this.#cluster && this.context.operator.reasonToObserve(this.#cluster);
     if (this.#observeOnly) throw new Blocked(this.#observeOnly);

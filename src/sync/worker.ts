@@ -6,7 +6,7 @@ import { RedisUnavailable } from "../queue/redis.ts";
 import { type ObjectName, parseKey } from "../tasks/model.ts";
 import type { Context } from "./context.ts";
 import { writeNotes } from "./memory.ts";
-import { Sync } from "./sync.ts";
+import { Sync, type Turn } from "./sync.ts";
 
 /** With the time that a read may hang, this keeps the catch-up after an outage within fifteen seconds. */
 const LONGEST_OUTAGE_WAIT_MS = 8000;
@@ -28,7 +28,7 @@ export class SyncWorker {
   handle: Handler = async (key, urgent) => {
     const name = parseKey(key);
     if (!name) return "done";
-    const work = this.context.slots.run(urgent, () => this.#claimAndSync(key, name, urgent));
+    const work = this.context.slots.run(urgent, (countCall) => this.#claimAndSync(key, name, { urgent, countCall }));
     this.#running.add(work);
     try {
       return await work;
@@ -49,7 +49,8 @@ export class SyncWorker {
     await Promise.allSettled(this.#running);
   }
 
-  async #claimAndSync(key: string, name: ObjectName, urgent: boolean): ReturnType<Handler> {
+  async #claimAndSync(key: string, name: ObjectName, turn: Turn): ReturnType<Handler> {
+    const { urgent } = turn;
     const { ledger, slots } = this.context;
     if (!urgent) await slots.giveWay();
     if (this.#stopping) return "busy";
@@ -60,15 +61,15 @@ export class SyncWorker {
       claim = await ledger.claim(key);
     }
     if (!claim) return "busy";
-    await this.#sync(key, name, claim, urgent);
+    await this.#sync(key, name, claim, turn);
     return "done";
   }
 
-  async #sync(key: string, name: ObjectName, claim: Claim, urgent: boolean): Promise<void> {
+  async #sync(key: string, name: ObjectName, claim: Claim, turn: Turn): Promise<void> {
     const began = Date.now();
     let notes: Parameters<Claim["release"]>[0];
     try {
-      const { memory, report, dueAt, isOutage } = await new Sync(this.context, name, claim, urgent).run();
+      const { memory, report, dueAt, isOutage } = await new Sync(this.context, name, claim, turn).run();
       memory.outages = isOutage ? (memory.outages ?? 0) + 1 : undefined;
       notes = writeNotes(memory, report);
       const retryAt = memory.outages ? Math.min(dueAt, afterOutage(began, memory.outages)) : dueAt;

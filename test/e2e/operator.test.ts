@@ -16,7 +16,7 @@ async function expectObserving(site, expect, why) {
   expect(site.writes()).toEqual([]);
   expect(await site.status()).toEqual({});
   await expect.poll(site.events).toMatchObject([{ reason: "OperatorActive", message: expect.stringMatching(why) }]);
-  expect(site.services[0].output()).toMatch(why);
+  await expect.poll(site.services[0].output).toMatch(why);
 }
 
 describe("beside Scylla Operator", () => {

@@ -5,14 +5,18 @@ import { Throttle } from "../../src/queue/throttle.ts";
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-function open(max, { failing = false } = {}) {
+function open(max, { failing = false, waitsForManager = true } = {}) {
   const throttle = new Throttle(max);
   for (let second = 0; failing && second < 20; second++) throttle.noteFailure(second * 1000);
   const slots = new Slots(throttle);
   const running = new Map();
   /** Offers work that lasts until its entry in `running` is called. */
   const offer = async (urgent, ...names) => {
-    for (const name of names) void slots.run(urgent, () => new Promise((end) => running.set(name, end)));
+    const work = (name) => (countCall) => {
+      if (waitsForManager) countCall(1);
+      return new Promise((end) => running.set(name, end));
+    };
+    for (const name of names) void slots.run(urgent, work(name));
     await vi.advanceTimersByTimeAsync(0);
   };
   return { slots, running, offer };
@@ -42,6 +46,13 @@ test.each([16, 128])(
     expect([...running.keys()].slice(8)).toEqual(["edit", "sweep"]);
   },
 );
+
+test("background work that is not waiting for Manager runs eight at a time, and holds up no edit", async () => {
+  const { running, offer } = open(128, { waitsForManager: false });
+  await offer(false, ...numbers(100));
+  await offer(true, "edit");
+  expect([...running.keys()]).toEqual([...numbers(8), "edit"]);
+});
 
 test("edits pass a lowered limit, one each second", async () => {
   const { running, offer } = open(128, { failing: true });
