@@ -66,11 +66,11 @@ export class Controller implements Service {
     await Promise.all([ledger.start(), operator.start(signal), policies.watcher.start(signal)]);
     if (signal.aborted) return;
     queue.startWorker("urgent", settings.redis, () => settings.concurrency, worker.handle);
+    queue.startWorker("background", settings.redis, () => slots.backgroundLimit, worker.handle);
     triggers.beginQueueing();
     await listed;
     triggers.endFirstListing();
     if (signal.aborted) return;
-    queue.startWorker("background", settings.redis, () => slots.backgroundLimit, worker.handle);
     this.#isWorking = true;
     log.info({ instance, clusters: clusters.watcher.items.size }, "watching");
     await sweeper.sweep().catch(() => {});
