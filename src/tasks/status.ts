@@ -59,9 +59,10 @@ export function sameJson(left: unknown, right: unknown): boolean {
 /** Whether an entry shows the task as the spec has it. A relative start cannot be told from status, and is skipped. */
 export function entryShowsSpec(type: TaskType, spec: TaskSpec, entry: StatusEntry | undefined): boolean {
   if (!entry?.id || entry.name !== spec.name) return false;
-  return FIELDS_OF[type].every(
-    ({ name }) => sameJson(entry[name], spec[name] ?? undefined) || (name === "numRetries" && spec.failFast === true),
-  );
+  // failFast overrides the retries, and a policy's retentionDays replaces the count.
+  const isOverridden = (name: string) =>
+    (name === "numRetries" && spec.failFast === true) || (name === "retention" && entry.retention === undefined);
+  return FIELDS_OF[type].every(({ name }) => sameJson(entry[name], spec[name] ?? undefined) || isOverridden(name));
 }
 
 /** A guess from the object alone, good enough to choose who goes first. */

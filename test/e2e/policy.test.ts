@@ -75,6 +75,9 @@ describe.concurrent("a policy", () => {
     const retention = () => [site.task("nightly").properties.retention, site.task("nightly").properties.retention_days];
     await apply(site, expect, { backups: [{ name: "nightly", retentionDays: 30 }] });
     expect(retention()).toEqual([undefined, 30]);
+    await site.sctoolUpdate("nightly", (task) => Object.assign(task.properties, { retention: 1, retention_days: 2 }));
+    await site.resync();
+    await expect.poll(async () => (await site.events()).map(({ reason }) => reason)).toContain("TaskPutBack");
 
     await site.removePolicy();
     await site.expectRest();
