@@ -14,7 +14,13 @@ services:
     <<: *dev-image
     # A new volume belongs to root.
     user: "0:0"
-    command: [dev/compose/credentials.ts, /stack, "https://kubernetes:6443", "https://127.0.0.1:${KUBERNETES_HOST_PORT:-16443}"]
+    command:
+      [
+        dev/compose/credentials.ts,
+        /stack,
+        "https://kubernetes:6443",
+        "https://127.0.0.1:${KUBERNETES_HOST_PORT:-16443}",
+      ]
     volumes: ["stack:/stack"]
 
   redis:
