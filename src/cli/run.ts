@@ -14,6 +14,9 @@ const SHUTDOWN_MS = 25_000;
 /** V8 sizes its heap by the machine's memory, and would let garbage grow to several times what is in use. */
 const SMALL_HEAP = ["--heap-growing-percent=50", "--semi-space-growth-factor=1"];
 
+/** The service waits for sockets far more than it computes, so the hardest optimising costs more than it saves. */
+const LIGHT_COMPILER = ["--no-turbo-inlining", "--no-wasm-dynamic-tiering", "--no-wasm-tier-up"];
+
 /** A write for each line cost a twentieth of a cold start. pino flushes the rest when the process exits. */
 const BATCHED_LINES = { sync: false, minLength: 8192, periodicFlush: 50, maxLength: 16 * 2 ** 20 };
 
@@ -21,7 +24,7 @@ const BATCHED_LINES = { sync: false, minLength: 8192, periodicFlush: 50, maxLeng
 export async function run(env: NodeJS.ProcessEnv): Promise<void> {
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const settings = readSettings(env);
-  for (const flag of SMALL_HEAP) setFlagsFromString(flag);
+  for (const flag of [...SMALL_HEAP, ...LIGHT_COMPILER]) setFlagsFromString(flag);
   const log = pino(
     {
       level: settings.logLevel,
