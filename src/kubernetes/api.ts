@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
-import { type Answer, exchange } from "../exchange.ts";
+import { type Answer, exchange, parseJson } from "../exchange.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 
 /** Holds a status and a message only, so that no token or Secret can travel with it. */
@@ -153,14 +153,5 @@ export class KubernetesApi {
     }
     this.#renewAt = Date.now() + CREDENTIALS_LIFETIME_MS;
     return this.#connection;
-  }
-}
-
-/** The parser's own error would quote the text, which may be a Secret. */
-export function parseJson<Value>(text: string): Value | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

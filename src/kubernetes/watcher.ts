@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseJson } from "../exchange.ts";
 import { type Log, messageOf } from "../log.ts";
 import {
   hasStatus,
@@ -8,7 +9,6 @@ import {
   METADATA_ONLY,
   METADATA_ONLY_LIST,
   type ObjectMeta,
-  parseJson,
 } from "./api.ts";
 
 export interface Resource {

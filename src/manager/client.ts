@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseJson } from "../exchange.ts";
 import { clip } from "../tasks/limits.ts";
 import type { HeldTask, Registration, Run, Task } from "../tasks/model.ts";
 import { ManagerOutage, ManagerRefusal } from "./errors.ts";
@@ -191,10 +192,6 @@ export class ManagerClient {
 
 /** Without the trace id, which would change on each try. */
 function errorMessage(text: string): string {
-  try {
-    const { message } = JSON.parse(text);
-    return typeof message === "string" ? message : "";
-  } catch {
-    return "";
-  }
+  const message = parseJson<{ message?: unknown }>(text)?.message;
+  return typeof message === "string" ? message : "";
 }

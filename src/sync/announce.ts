@@ -1,5 +1,6 @@
 import type { ClusterEvent } from "../kubernetes/events.ts";
 import type { Change } from "../tasks/changes.ts";
+import { addToGroup } from "../tasks/grouping.ts";
 import { isInherited, LABEL } from "../tasks/labels.ts";
 import { describeTask, LIST_OF, type ScyllaCluster, taskKey } from "../tasks/model.ts";
 import type { StepResult } from "../tasks/outcome.ts";
@@ -30,11 +31,7 @@ function describeChanges(changes: Change[]): string {
 /** What a sync did: one Event for each kind of act, so that a cluster of many tasks floods nothing. */
 export function announceActs(application: Application): ClusterEvent[] {
   const lines = new Map<string, string[]>();
-  const add = (reason: string, line: string) =>
-    lines
-      .set(reason, lines.get(reason) ?? [])
-      .get(reason)
-      ?.push(line);
+  const add = (reason: string, line: string) => addToGroup(lines, reason, line);
 
   const { observation, plan } = application;
   if (application.registrationWritten && observation.holdings.registration) {

@@ -1,5 +1,6 @@
 import { FIELDS_OF } from "./fields.ts";
 import { earlyRuns, longGap } from "./forecast.ts";
+import { addToGroup } from "./grouping.ts";
 import { isMapping, type Path } from "./manifests/manifest-error.ts";
 import { CQL_FIELDS, type Fault } from "./manifests/policy-schema.ts";
 import type { ClusterManifest } from "./manifests.ts";
@@ -132,7 +133,7 @@ function repairGaps(repairs: NewTask[], now: number): Fault[] {
   for (const repair of repairs.filter(({ task }) => !runsOnce(task))) {
     const { dc, keyspace, host } = repair.task.properties;
     const scope = JSON.stringify([dc, keyspace, host].map((filter) => (String(filter) === "*" ? null : filter)));
-    byScope.set(scope, [...(byScope.get(scope) ?? []), repair]);
+    addToGroup(byScope, scope, repair);
   }
   const gapOf = (group: NewTask[]) =>
     longGap(

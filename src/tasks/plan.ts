@@ -79,9 +79,6 @@ export function planTasks(input: PlanInput): Step[] {
     leavers.push(...leaving.map((task) => planLeaver(task, input)));
     return stepsOfType;
   });
-  for (const step of [...steps, ...leavers]) {
-    if (step.held && !step.held.enabled && input.suspended?.has(taskKey(step.held))) step.wasSuspended = true;
-  }
   return [...steps, ...leavers];
 }
 
@@ -104,15 +101,18 @@ export const changesManager = ({ disable, write, remove }: Step): boolean => dis
 interface Switch {
   enabled: boolean;
   suspended: boolean;
+  wasSuspended: boolean;
   disable: boolean;
 }
 
 /** Only what this service disabled, for a policy or a deleted ScyllaCluster, is ever enabled again. */
 function planSwitch(held: HeldTask | undefined, suspend: boolean, { owner, suspended }: PlanInput): Switch {
-  const shouldRun = !held || held.enabled || isInherited(held.labels, owner) || suspended?.has(taskKey(held)) === true;
+  const wasSuspended = held?.enabled === false && suspended?.has(taskKey(held)) === true;
+  const shouldRun = !held || held.enabled || isInherited(held.labels, owner) || wasSuspended;
   return {
     enabled: shouldRun && !suspend,
     suspended: shouldRun && suspend,
+    wasSuspended,
     disable: suspend && held?.enabled === true,
   };
 }
@@ -124,9 +124,9 @@ function planWanted(
   input: PlanInput,
 ): Step {
   const { owner, now } = input;
-  const { enabled, suspended, disable } = planSwitch(held, wanted.rules.suspend, input);
+  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, wanted.rules.suspend, input);
   const { type, name, problems } = wanted;
-  const step: Step = { type, name, wanted, held, entry, problems, suspended, disable, remove: false };
+  const step: Step = { type, name, wanted, held, entry, problems, suspended, wasSuspended, disable, remove: false };
 
   const target = problems.length ? undefined : targetOf(wanted, { owner, now, held, entry });
   if (target?.problem) step.problems = [target.problem];
@@ -159,7 +159,7 @@ function planLeaver(held: HeldTask, input: PlanInput): Step {
       "purge its snapshots; add it to the spec, or delete it with sctool";
     return { ...step, notice, remove: false, disable: held.enabled };
   }
-  const { enabled, suspended, disable } = planSwitch(held, input.suspendAll === true, input);
+  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, input.suspendAll === true, input);
   const write = isInherited(held.labels, input.owner) ? undefined : resumeAsItIs(held, enabled, input.now);
-  return { ...step, suspended, disable, write };
+  return { ...step, suspended, wasSuspended, disable, write };
 }

@@ -1,5 +1,6 @@
 import { changesBetween } from "./changes.ts";
 import { FIELDS_OF, type Field, normalise, readField } from "./fields.ts";
+import { addToGroup } from "./grouping.ts";
 import { LABEL, type Owner, readList } from "./labels.ts";
 import type { HeldTask, StatusEntry, TaskType } from "./model.ts";
 import type { WantedTask } from "./spec.ts";
@@ -29,10 +30,7 @@ export function findRenames(arriving: WantedTask[], leaving: HeldTask[], evidenc
     const key = likeness(old.type, (field) =>
       field.name === "retention" && replacedCount ? Number(replacedCount) : readField(old, field),
     );
-    lookalikes
-      .set(key, lookalikes.get(key) ?? [])
-      .get(key)
-      ?.push(old);
+    addToGroup(lookalikes, key, old);
   }
 
   // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
