@@ -1,6 +1,6 @@
 // `npm start`: the whole system on loopback, with sample clusters.
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../src/log.ts";
+import { messageOf } from "../src/shared/log.ts";
 import { describeNextSteps, describeSamples } from "./demo/guide.ts";
 import { showLog } from "./demo/log.ts";
 import { loadSamples } from "./demo/samples.ts";

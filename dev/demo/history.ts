@@ -1,7 +1,7 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/shared/time.ts";
 import { type ClusterStatus, LIST_OF, type StatusEntry, TASK_TYPES, type TaskType } from "../../src/tasks/model.ts";
-import { parseInterval } from "../../src/tasks/values/duration.ts";
-import { nextRuns } from "../../src/tasks/values/schedule.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/tasks/values/time.ts";
+import { parseInterval } from "../../src/values/duration.ts";
+import { nextRuns } from "../../src/values/schedule.ts";
 import type { PastRun, Simulator } from "../manager/simulator.ts";
 
 const HISTORY_MS = 14 * DAY_MS;

@@ -1,5 +1,5 @@
+import type { ClusterView } from "../../src/api/cluster-view.ts";
 import { type ClusterStatus, keyOf, type ObjectName } from "../../src/tasks/model.ts";
-import type { ClusterView } from "../../src/tasks/view.ts";
 import type { Simulator } from "../manager/simulator.ts";
 import { bodyOf } from "../stack/api-client.ts";
 import { clusterPath } from "../stack/clusters.ts";

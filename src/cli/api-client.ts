@@ -3,11 +3,11 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../log.ts";
+import type { ClusterView } from "../api/cluster-view.ts";
+import { messageOf } from "../shared/log.ts";
+import { DAY_MS } from "../shared/time.ts";
 import { keyOf, type ObjectName } from "../tasks/model.ts";
-import { parseInterval } from "../tasks/values/duration.ts";
-import { DAY_MS } from "../tasks/values/time.ts";
-import type { ClusterView } from "../tasks/view.ts";
+import { parseInterval } from "../values/duration.ts";
 import { type ApiOptions, chooseServer, chooseToken } from "./api-options.ts";
 
 interface Call {

@@ -1,5 +1,5 @@
-import { isLoopback } from "../http/loopback.ts";
-import { messageOf } from "../log.ts";
+import { messageOf } from "../shared/log.ts";
+import { isLoopback } from "../shared/loopback.ts";
 import { type ObjectName, parseKey } from "../tasks/model.ts";
 
 /** The flags of the subcommands that call the REST API. */

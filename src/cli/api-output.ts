@@ -1,6 +1,6 @@
+import type { ClusterView, TaskView } from "../api/cluster-view.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../shared/time.ts";
 import { keyOf, taskKey } from "../tasks/model.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../tasks/values/time.ts";
-import type { ClusterView, TaskView } from "../tasks/view.ts";
 import type { ApiOptions } from "./api-options.ts";
 import { asLines } from "./check-output.ts";
 

@@ -1,5 +1,5 @@
+import type { Finding, Judgement, Outcome } from "../manifests/judge.ts";
 import { describeTask } from "../tasks/model.ts";
-import type { Finding, Judgement, Outcome } from "./check-judge.ts";
 
 /** Control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;

@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import { getSystemErrorMap } from "node:util";
-import { scanManifests } from "../tasks/manifests.ts";
-import { parseStartDate } from "../tasks/values/start-date.ts";
-import { quote, ValueError } from "../tasks/values/value-error.ts";
-import { judge, type ManifestFile } from "./check-judge.ts";
+import { judge, type ManifestFile } from "../manifests/judge.ts";
+import { scanManifests } from "../manifests/objects.ts";
+import { parseStartDate } from "../values/start-date.ts";
+import { quote, ValueError } from "../values/value-error.ts";
 import { asLines, renderJson, renderText, renderWarnings } from "./check-output.ts";
 
 const MAX_FILE_MIB = 128;

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { messageOf } from "../log.ts";
+import { messageOf } from "../shared/log.ts";
 import { asLines } from "./check-output.ts";
 
 // Each subcommand imports its own code, so that none pays for another's libraries.

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { messageOf } from "../log.ts";
-import { ManifestError, readManifests } from "../tasks/manifests.ts";
+import { ManifestError, readManifests } from "../manifests/objects.ts";
+import { type Proposal, proposalFor } from "../manifests/proposal.ts";
+import { messageOf } from "../shared/log.ts";
 import { keyOf, type ObjectName } from "../tasks/model.ts";
-import { type Proposal, proposalFor } from "../tasks/proposal.ts";
 import { type ApiOptions, chooseNamespace, requireNamespace } from "./api-options.ts";
 
 /** A request's body for each cluster in the files. The rest of them, which may hold Secrets, is never sent. */

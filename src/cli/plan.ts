@@ -1,6 +1,6 @@
-import type { Change } from "../tasks/changes.ts";
+import type { PlanView, TaskPlan } from "../api/plan-view.ts";
 import { describeTask, keyOf } from "../tasks/model.ts";
-import type { PlanView, TaskPlan } from "../tasks/plan-view.ts";
+import type { Change } from "../tasks/plan/diff.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, EXIT } from "./api-options.ts";
 import { printJson, printLines } from "./api-output.ts";

@@ -1,6 +1,6 @@
-import { messageOf } from "../log.ts";
+import type { ClusterView } from "../api/cluster-view.ts";
+import { messageOf } from "../shared/log.ts";
 import { keyOf, type ObjectName } from "../tasks/model.ts";
-import type { ClusterView } from "../tasks/view.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
 import { printClusters, printJson, printLines, printRemarks, remarkOnNone } from "./api-output.ts";

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import pino from "pino";
-import { serve } from "../http/server.ts";
+import { serve } from "../api/server.ts";
 import { KubernetesApi } from "../kubernetes/api.ts";
 import { readCredentials } from "../kubernetes/credentials.ts";
-import { messageOf } from "../log.ts";
-import { Controller } from "./controller.ts";
+import { messageOf } from "../shared/log.ts";
 import { readSettings, SettingError } from "./settings.ts";
+import { Controller } from "./wiring.ts";
 
 /** Within the 30 seconds that Kubernetes allows a pod by default. */
 const SHUTDOWN_MS = 25_000;

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { createSecureContext } from "node:tls";
-import type { ListenSettings } from "../http/server.ts";
+import type { ListenSettings } from "../api/server.ts";
 import type { Selection } from "../kubernetes/clusters.ts";
 import { parseSelector } from "../kubernetes/selector.ts";
-import { messageOf } from "../log.ts";
 import type { ManagerSettings } from "../manager/transport.ts";
 import type { RedisSettings } from "../queue/redis.ts";
-import { parseInterval } from "../tasks/values/duration.ts";
+import { messageOf } from "../shared/log.ts";
+import { parseInterval } from "../values/duration.ts";
 
 export interface Settings {
   kubeconfig: string | undefined;

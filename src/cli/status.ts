@@ -1,5 +1,5 @@
-import type { Verdict } from "../tasks/verdict.ts";
-import type { ClusterView } from "../tasks/view.ts";
+import type { ClusterView } from "../api/cluster-view.ts";
+import type { Verdict } from "../tasks/status/verdict.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
 import { printClusters, printJson, remarkOnNone } from "./api-output.ts";

@@ -1,6 +1,6 @@
-import type { TaskAction } from "../sync/steer.ts";
+import type { TaskView } from "../api/cluster-view.ts";
+import type { TaskAction } from "../api/task-actions.ts";
 import { describeTask, keyOf } from "../tasks/model.ts";
-import type { TaskView } from "../tasks/view.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster } from "./api-options.ts";
 import { printJson, printLines } from "./api-output.ts";

@@ -1,4 +1,4 @@
-import type { Log } from "../log.ts";
+import type { Log } from "../shared/log.ts";
 import type { ClusterSpec, ClusterStatus, ObjectName, ScyllaCluster } from "../tasks/model.ts";
 import { type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { type LabelMatcher, parseSelector } from "./selector.ts";

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { type Log, messageOf } from "../log.ts";
+import { type Log, messageOf } from "../shared/log.ts";
 import { clip } from "../tasks/limits.ts";
 import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { hasStatus, type KubernetesApi, METADATA_ONLY } from "./api.ts";

@@ -1,4 +1,4 @@
-import type { Log } from "../log.ts";
+import type { Log } from "../shared/log.ts";
 import type { ScyllaCluster } from "../tasks/model.ts";
 import { type KubernetesApi, KubernetesError, type ObjectMeta } from "./api.ts";
 import { CRDS, RELEASE_ANNOTATION } from "./clusters.ts";

@@ -1,6 +1,6 @@
-import type { Log } from "../log.ts";
+import type { Policy, PolicySpec, PolicyStatus } from "../resources/policy.ts";
+import type { Log } from "../shared/log.ts";
 import type { ObjectName } from "../tasks/model.ts";
-import type { Policy, PolicySpec, PolicyStatus } from "../tasks/policy.ts";
 import { hasStatus, type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { isCrdServed } from "./clusters.ts";
 import { type Resource, resourcePath, Watcher } from "./watcher.ts";

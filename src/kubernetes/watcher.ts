@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseJson } from "../exchange.ts";
-import { type Log, messageOf } from "../log.ts";
+import { parseJson } from "../shared/exchange.ts";
+import { type Log, messageOf } from "../shared/log.ts";
 import {
   hasStatus,
   type KubernetesApi,

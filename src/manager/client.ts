@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseJson } from "../exchange.ts";
+import { parseJson } from "../shared/exchange.ts";
 import { clip } from "../tasks/limits.ts";
 import type { HeldTask, Registration, Run, Task } from "../tasks/model.ts";
 import { ManagerOutage, ManagerRefusal } from "./errors.ts";

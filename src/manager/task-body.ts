@@ -1,7 +1,7 @@
 import { formatTime, type Task } from "../tasks/model.ts";
-import { formatInterval } from "../tasks/values/duration.ts";
-import { formatInZone } from "../tasks/values/start-date.ts";
-import { ValueError } from "../tasks/values/value-error.ts";
+import { formatInterval } from "../values/duration.ts";
+import { formatInZone } from "../values/start-date.ts";
+import { ValueError } from "../values/value-error.ts";
 
 /** Manager's way of saying that there is no such time. */
 export const ZERO_TIME = "0001-01-01T00:00:00Z";

@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Axios, type AxiosAdapter } from "axios";
 import { Pool } from "undici";
-import { exchange, NoAnswer } from "../exchange.ts";
+import { exchange, NoAnswer } from "../shared/exchange.ts";
 import { ManagerOutage } from "./errors.ts";
 
 export interface ManagerSettings {

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { type HeldTask, type Registration, type Run, TASK_TYPES, type TaskType } from "../tasks/model.ts";
-import { readInterval } from "../tasks/values/duration.ts";
+import { readInterval } from "../values/duration.ts";
 import { ZERO_TIME } from "./task-body.ts";
 
 // Each reader throws on a reply of another shape, which the client takes for an outage.

@@ -1,7 +1,7 @@
 import { DelayedError, type Job, type JobsOptions, Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
-import { type Log, messageOf } from "../log.ts";
-import { CLAIM_LASTS_MS } from "./ledger.ts";
+import { type Log, messageOf } from "../shared/log.ts";
+import { CLAIM_LASTS_MS } from "./claims.ts";
 import { connectPatiently, RECONNECT_MS, type RedisSettings, unavailable } from "./redis.ts";
 import type { Slots } from "./slots.ts";
 

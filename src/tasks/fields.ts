@@ -1,11 +1,11 @@
+import { parseCron } from "../values/cron.ts";
+import { formatGoDuration, formatInterval, parseGoDuration, parseInterval } from "../values/duration.ts";
+import { parseGlobs, parseHost, parseLimits, parseLocations } from "../values/lists.ts";
+import { formatByteSize, parseByteSize, parseIntensity } from "../values/size.ts";
+import { parseTimezone } from "../values/timezone.ts";
+import { ValueError } from "../values/value-error.ts";
 import { MAX_LIST_ITEMS, MAX_VALUE_LENGTH } from "./limits.ts";
 import type { Task, TaskType } from "./model.ts";
-import { parseCron } from "./values/cron.ts";
-import { formatGoDuration, formatInterval, parseGoDuration, parseInterval } from "./values/duration.ts";
-import { parseGlobs, parseHost, parseLimits, parseLocations } from "./values/lists.ts";
-import { formatByteSize, parseByteSize, parseIntensity } from "./values/size.ts";
-import { parseTimezone } from "./values/timezone.ts";
-import { ValueError } from "./values/value-error.ts";
 
 /** How one field of the spec maps to a task in Manager, and back into status. */
 export interface Field {

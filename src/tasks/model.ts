@@ -1,4 +1,4 @@
-import type { Timing } from "./values/schedule.ts";
+import type { Timing } from "../values/schedule.ts";
 
 export const TASK_TYPES = ["backup", "repair"] as const;
 export type TaskType = (typeof TASK_TYPES)[number];

@@ -1,6 +1,6 @@
 import { describe, test } from "vitest";
 import { clusterPath } from "../../dev/stack/clusters.ts";
-import { derivedId } from "../../src/tasks/registration.ts";
+import { derivedId } from "../../src/tasks/plan/registration.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 
 const stack = useStack();

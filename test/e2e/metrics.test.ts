@@ -1,10 +1,10 @@
 import { describe, test, vi } from "vitest";
-import { createApp } from "../../src/http/app.ts";
-import { Gate } from "../../src/http/gate.ts";
+import { createApp } from "../../src/api/app.ts";
+import { Gate } from "../../src/api/auth.ts";
+import { Metrics } from "../../src/api/metrics.ts";
 import { Access } from "../../src/kubernetes/access.ts";
 import { KubernetesApi } from "../../src/kubernetes/api.ts";
 import { readCredentials } from "../../src/kubernetes/credentials.ts";
-import { Metrics } from "../../src/sync/metrics.ts";
 import { contractClient, seriesOf } from "../support/contract.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 import { tokenWith } from "../support/users.ts";

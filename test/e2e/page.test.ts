@@ -1,8 +1,8 @@
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findOnPath } from "../../dev/stack/programs.ts";
-import { findCollisions, findGaps, findMarks } from "../../src/http/page/lanes.ts";
-import { DAY_MS, HOUR_MS } from "../../src/tasks/values/time.ts";
+import { findCollisions, findGaps, findMarks } from "../../src/page/lanes.ts";
+import { DAY_MS, HOUR_MS } from "../../src/shared/time.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";

@@ -4,10 +4,10 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { bodyOf } from "../../dev/stack/api-client.ts";
 import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { CHART_CRDS } from "../../dev/stack/manifests.ts";
-import { entryFaults, policyFaults } from "../../src/tasks/manifests/policy-schema.ts";
-import { readManifests } from "../../src/tasks/manifests.ts";
-import { renderPolicyStatus } from "../../src/tasks/policy-status.ts";
-import { readTasks } from "../../src/tasks/spec.ts";
+import { readManifests } from "../../src/manifests/objects.ts";
+import { entryFaults, policyFaults } from "../../src/manifests/policy-problems.ts";
+import { readTasks } from "../../src/tasks/desired/desired-tasks.ts";
+import { renderPolicyStatus } from "../../src/tasks/status/policy-status.ts";
 import { cluster } from "../unit/check-support.ts";
 
 const POLICIES = "/apis/scylla-task-sync.dev/v1alpha1/namespaces/default/scyllataskpolicies";

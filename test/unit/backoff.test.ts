@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { Attempts } from "../../src/controllers/cluster/attempts.ts";
+import { nextWait } from "../../src/controllers/cluster/backoff.ts";
 import { ManagerOutage, ManagerRefusal } from "../../src/manager/errors.ts";
-import { Attempts } from "../../src/sync/attempts.ts";
-import { nextWait } from "../../src/tasks/backoff.ts";
 
 beforeEach(() => vi.useFakeTimers({ now: 0 }));
 afterEach(() => vi.useRealTimers());

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ManifestError, readManifests, scanManifests } from "../../src/tasks/manifests.ts";
+import { ManifestError, readManifests, scanManifests } from "../../src/manifests/objects.ts";
 import { cluster, policy } from "./check-support.ts";
 
 const object = (name) => ({

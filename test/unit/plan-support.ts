@@ -1,7 +1,7 @@
 import fc from "fast-check";
-import { blocksRemoval, changesManager, planTasks } from "../../src/tasks/plan.ts";
-import { readTasks } from "../../src/tasks/spec.ts";
-import { renderEntry } from "../../src/tasks/status.ts";
+import { readTasks } from "../../src/tasks/desired/desired-tasks.ts";
+import { blocksRemoval, changesManager, planTasks } from "../../src/tasks/plan/plan.ts";
+import { renderEntry } from "../../src/tasks/status/cluster-status.ts";
 
 export const NOW = Date.parse("2027-01-15T10:20:30Z");
 export const HOUR = 3_600_000;

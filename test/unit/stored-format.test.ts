@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LABEL, readList, writeList } from "../../src/tasks/labels.ts";
-import { derivedId, targetRegistration } from "../../src/tasks/registration.ts";
+import { derivedId, targetRegistration } from "../../src/tasks/plan/registration.ts";
 import { backup, DAY, HOUR, heldTask, holds, NOW, World } from "./plan-support.ts";
 
 // Managers hold these values already. A change here needs code that still reads the old form.

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LABEL } from "../../src/tasks/labels.ts";
-import { verdictOf, worstVerdict } from "../../src/tasks/verdict.ts";
+import { verdictOf, worstVerdict } from "../../src/tasks/status/verdict.ts";
 import { backup, DAY, HOUR, heldTask, holds, NOW, specs, World } from "./plan-support.ts";
 
 const MINUTE = 60_000;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clusterVerdict, taskView, unlessStale } from "../../src/tasks/view.ts";
+import { clusterVerdict, taskView, unlessStale } from "../../src/api/cluster-view.ts";
 
 const MINUTE = 60_000;
 const syncedAt = Date.parse("2030-01-01T00:00:00Z");

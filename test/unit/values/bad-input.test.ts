@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseCron } from "../../../src/tasks/values/cron.ts";
-import { parseGoDuration, parseInterval, readInterval } from "../../../src/tasks/values/duration.ts";
-import { parseGlobs, parseHost, parseLimits, parseLocations, parseWindow } from "../../../src/tasks/values/lists.ts";
-import { nextRuns } from "../../../src/tasks/values/schedule.ts";
-import { parseByteSize, parseIntensity } from "../../../src/tasks/values/size.ts";
-import { parseStartDate } from "../../../src/tasks/values/start-date.ts";
-import { parseTimezone } from "../../../src/tasks/values/timezone.ts";
-import { ValueError } from "../../../src/tasks/values/value-error.ts";
+import { parseCron } from "../../../src/values/cron.ts";
+import { parseGoDuration, parseInterval, readInterval } from "../../../src/values/duration.ts";
+import { parseGlobs, parseHost, parseLimits, parseLocations, parseWindow } from "../../../src/values/lists.ts";
+import { nextRuns } from "../../../src/values/schedule.ts";
+import { parseByteSize, parseIntensity } from "../../../src/values/size.ts";
+import { parseStartDate } from "../../../src/values/start-date.ts";
+import { parseTimezone } from "../../../src/values/timezone.ts";
+import { ValueError } from "../../../src/values/value-error.ts";
 import { holds, time, vectors } from "./support.ts";
 
 const inputs = (file, key) => vectors(file).map((vector) => vector[key]);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseCron } from "../../../src/tasks/values/cron.ts";
-import { nextRuns } from "../../../src/tasks/values/schedule.ts";
-import { DAY_MS, HOUR_MS } from "../../../src/tasks/values/time.ts";
+import { DAY_MS, HOUR_MS } from "../../../src/shared/time.ts";
+import { parseCron } from "../../../src/values/cron.ts";
+import { nextRuns } from "../../../src/values/schedule.ts";
 import { expectRefusal, holds, instants, time, vectors } from "./support.ts";
 
 /** Manager takes these, then never runs them, or runs them at another pace than is written. */

@@ -6,8 +6,8 @@ import {
   parseGoDuration,
   parseInterval,
   readInterval,
-} from "../../../src/tasks/values/duration.ts";
-import { nextRuns } from "../../../src/tasks/values/schedule.ts";
+} from "../../../src/values/duration.ts";
+import { nextRuns } from "../../../src/values/schedule.ts";
 import { expectRefusal, holds, time, vectors } from "./support.ts";
 
 /** Manager takes these, then runs them back to back or stores another value. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseGlobs, parseHost, parseLimits, parseLocations, parseWindow } from "../../../src/tasks/values/lists.ts";
+import { parseGlobs, parseHost, parseLimits, parseLocations, parseWindow } from "../../../src/values/lists.ts";
 import { expectRefusal } from "./support.ts";
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { memoise } from "../../../src/tasks/values/memoise.ts";
+import { memoise } from "../../../src/shared/memoise.ts";
 
 test("results are remembered up to the limit, and the oldest goes first", () => {
   const double = vi.fn((value) => value * 2);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { intoWindow, nextRuns } from "../../../src/tasks/values/schedule.ts";
+import { intoWindow, nextRuns } from "../../../src/values/schedule.ts";
 import { expectRefusal, holds, instants, time } from "./support.ts";
 
 const NONE = { cron: "", intervalSeconds: 0, timezone: "", start: undefined };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatByteSize, parseByteSize, parseIntensity } from "../../../src/tasks/values/size.ts";
+import { formatByteSize, parseByteSize, parseIntensity } from "../../../src/values/size.ts";
 import { expectRefusal, holds, vectors } from "./support.ts";
 
 const WRONG_KINDS = ["intensity-negative", "intensity-non-finite"];

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatInZone, parseStartDate } from "../../../src/tasks/values/start-date.ts";
+import { formatInZone, parseStartDate } from "../../../src/values/start-date.ts";
 import { expectRefusal, holds, instants, time, vectors } from "./support.ts";
 
 /** Passes in Go by accident. */

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { ValueError } from "../../../src/tasks/values/value-error.ts";
+import { ValueError } from "../../../src/values/value-error.ts";
 
 export function vectors(name) {
   return JSON.parse(readFileSync(new URL(`../../fixtures/vectors/${name}.json`, import.meta.url), "utf8"));

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { nextRuns } from "../../../src/tasks/values/schedule.ts";
-import { parseTimezone } from "../../../src/tasks/values/timezone.ts";
-import { ZONE_ALIASES } from "../../../src/tasks/values/zone-aliases.ts";
-import { offsetAt } from "../../../src/tasks/values/zone-clock.ts";
+import { nextRuns } from "../../../src/values/schedule.ts";
+import { parseTimezone } from "../../../src/values/timezone.ts";
+import { ZONE_ALIASES } from "../../../src/values/zone-aliases.ts";
+import { offsetAt } from "../../../src/values/zone-clock.ts";
 import { expectRefusal, time, vectors } from "./support.ts";
 
 const DEPEND_ON_MANAGERS_HOST = ["Local", "Factory", "posixrules"];

@@ -1,0 +1,89 @@
+import { promisify } from "node:util";
+import { type Request, Router, raw } from "express";
+import { formatTime } from "../tasks/model.ts";
+import type { Gate } from "./auth.ts";
+import { clusterView, taskView } from "./cluster-view.ts";
+import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
+import { preview } from "./preview.ts";
+import { readProposal } from "./proposal.ts";
+import type { Service } from "./service.ts";
+import { requireStarted } from "./started.ts";
+import { isMeant, readRuns, steer, TASK_ACTIONS, unknownTask } from "./task-actions.ts";
+
+const CLUSTER = "/v1/clusters/:namespace/:name";
+const TASK = `${CLUSTER}/tasks/:type/:task`;
+
+const DEFAULT_RUN_COUNT = 5;
+const RUNS_PER_CLUSTER = 20_000;
+/** Kubernetes stores no object over 1.5 MiB. */
+const readBody = promisify(raw({ type: () => true, limit: "2mb" }));
+
+export function clusterRoutes(service: Service, gate: Gate): Router {
+  const router = Router();
+  const admit = async (request: Request, intent: "read" | "act") => {
+    const name = clusterName(request);
+    const user = await gate.admit(request, intent, name);
+    return { name, user, ...requireStarted(service) };
+  };
+
+  router.get(CLUSTER, async (request, response) => {
+    const { name, fleet } = await admit(request, "read");
+    const asked = countParameter(request, "nextRuns", { min: 0, max: 500, default: DEFAULT_RUN_COUNT });
+    const cluster = await fleet.find(name);
+    const report = await fleet.reportOf(cluster);
+    const runCount = Math.min(asked, Math.floor(RUNS_PER_CLUSTER / report.tasks.length));
+    response.json(clusterView(cluster, report, Date.now(), runCount));
+  });
+
+  router.post(`${CLUSTER}/resync`, async (request, response) => {
+    const { name, fleet } = await admit(request, "act");
+    const waits = choiceParameter(request, "wait", ["true", "false"]) === "true";
+    const cluster = await fleet.findLive(name);
+    if (waits) {
+      response.json(clusterView(cluster, await fleet.syncAndWait(cluster, "resync"), Date.now(), DEFAULT_RUN_COUNT));
+    } else {
+      await fleet.resync(cluster);
+      response.status(202).json({ queued: 1 });
+    }
+  });
+
+  router.get(`${CLUSTER}/plan`, async (request, response) => {
+    const { name, context } = await admit(request, "read");
+    response.json(await preview(context, name));
+  });
+
+  router.post(`${CLUSTER}/plan`, async (request, response) => {
+    const { name, context } = await admit(request, "read");
+    await readBody(request, response);
+    response.json(await preview(context, name, readProposal(request.body, name)));
+  });
+
+  for (const action of TASK_ACTIONS) {
+    router.post(`${TASK}/${action}`, async (request, response) => {
+      const { name, user, context, fleet } = await admit(request, "act");
+      const asked = taskName(request);
+      const cluster = await fleet.findLive(name);
+      const task = await steer(context, cluster, { task: asked, action, username: user.username });
+      // The act is done, so a sync that cannot follow at once must not make it look failed.
+      const report = await fleet.syncAndWait(cluster, "refresh").catch(() => fleet.reportOf(cluster));
+      const reported = report.tasks.find((candidate) => isMeant(candidate, task));
+      if (!reported) throw unknownTask(cluster, task);
+      response.status(action === "run" ? 202 : 200).json(taskView(reported, Date.now(), DEFAULT_RUN_COUNT));
+    });
+  }
+
+  router.get(`${TASK}/runs`, async (request, response) => {
+    const { name, context, fleet } = await admit(request, "read");
+    const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 20 });
+    const cluster = await fleet.find(name);
+    const runs = await readRuns(context, { cluster, report: await fleet.reportOf(cluster) }, taskName(request), limit);
+    const time = (at: number | undefined) => (at === undefined ? null : formatTime(at));
+    response.json({
+      items: runs.map(({ id, status, cause = null, startedAt, endedAt }) => {
+        return { id, status, cause, startedAt: time(startedAt), endedAt: time(endedAt) };
+      }),
+    });
+  });
+
+  return router;
+}

@@ -1,0 +1,87 @@
+import { MINUTE_MS } from "../shared/time.ts";
+import { formatTime, LIST_OF, type ScyllaCluster, TASK_TYPES, type TaskType } from "../tasks/model.ts";
+import { comingRuns, type Report, type TaskReport } from "../tasks/status/report.ts";
+import { type Verdict, worstVerdict } from "../tasks/status/verdict.ts";
+import { formatInterval } from "../values/duration.ts";
+
+/** A task as the REST API shows it. */
+export interface TaskView {
+  type: TaskType;
+  name: string;
+  id: string | null;
+  verdict: Verdict;
+  error: string | null;
+  notice: string | null;
+  lastSuccess: string | null;
+  nextRuns: string[];
+  maxAge: string | null;
+  /** Whatever its verdict, it will not run until it is resumed. */
+  disabled: boolean;
+  /** By a policy, so that it cannot be paused or resumed by hand. */
+  suspended: boolean;
+}
+
+export interface ClusterView {
+  namespace: string;
+  name: string;
+  managerId: string | null;
+  /** The worst of its tasks'. */
+  verdict: Verdict;
+  error: string | null;
+  observeOnly: boolean;
+  notices: string[];
+  syncedAt: string | null;
+  tasks: TaskView[];
+}
+
+/** Stands in until the first sync, and after Redis has lost its data: nothing is vouched for that was not seen. */
+export function missingReport({ uid, spec, status }: ScyllaCluster): Report {
+  const error = "not synced yet";
+  const tasks = TASK_TYPES.flatMap((type) => {
+    const ids = new Map(status[LIST_OF[type]].map(({ name, id }) => [name, id]));
+    return spec[LIST_OF[type]].map(({ name = "" }): TaskReport => {
+      return { type, name: String(name), id: ids.get(String(name)), verdict: "error", error };
+    });
+  });
+  return { uid, syncedAt: 0, managerId: status.managerId, error, notices: [], tasks };
+}
+
+/** When syncs stop, yesterday's `ok` must not go on passing for today's. */
+export function unlessStale(report: Report, resyncIntervalMs: number, now: number): Report {
+  if (now - report.syncedAt <= 3 * resyncIntervalMs + 5 * MINUTE_MS) return report;
+  const error = `no sync has ended since ${formatTime(report.syncedAt)}; see the service's log`;
+  return { ...report, error, tasks: report.tasks.map((task) => ({ ...task, verdict: "error", error })) };
+}
+
+export const clusterVerdict = ({ error, tasks }: Report): Verdict =>
+  error ? "error" : worstVerdict(tasks.map(({ verdict }) => verdict));
+
+const showTime = (at: number | undefined) => (at ? formatTime(at) : null);
+
+export const taskView = (task: TaskReport, now: number, runCount: number): TaskView => ({
+  type: task.type,
+  name: task.name,
+  id: task.id ?? null,
+  verdict: task.verdict,
+  error: task.error ?? null,
+  notice: task.notice ?? null,
+  lastSuccess: showTime(task.lastSuccess),
+  nextRuns: comingRuns(task, now, runCount),
+  maxAge: task.maxAgeSeconds ? formatInterval(task.maxAgeSeconds) : null,
+  disabled: task.disabled ?? false,
+  suspended: task.suspended ?? false,
+});
+
+export function clusterView(cluster: ScyllaCluster, report: Report, now: number, runCount: number): ClusterView {
+  return {
+    namespace: cluster.namespace,
+    name: cluster.name,
+    managerId: report.managerId ?? null,
+    verdict: clusterVerdict(report),
+    error: report.error ?? null,
+    observeOnly: report.observeOnly ?? false,
+    notices: report.notices,
+    syncedAt: showTime(report.syncedAt),
+    tasks: report.tasks.map((task) => taskView(task, now, runCount)),
+  };
+}

@@ -1,0 +1,63 @@
+import { Router } from "express";
+import { keyOf, parseKey } from "../tasks/model.ts";
+import { VERDICTS } from "../tasks/status/verdict.ts";
+import { forbidden, type Gate } from "./auth.ts";
+import { type ClusterView, clusterVerdict, clusterView } from "./cluster-view.ts";
+import { Problem } from "./http-error.ts";
+import { choiceParameter, countParameter, textParameter } from "./parameters.ts";
+import type { Service } from "./service.ts";
+import { requireStarted } from "./started.ts";
+
+/** A page ends early once it has this many, so that its size is bounded whatever the clusters hold. */
+const TASKS_PER_PAGE = 5000;
+
+export function fleetRoutes(service: Service, gate: Gate): Router {
+  const router = Router();
+
+  router.get("/v1/clusters", async (request, response) => {
+    const user = await gate.identify(request);
+    const namespace = textParameter(request, "namespace");
+    const verdict = choiceParameter(request, "verdict", VERDICTS);
+    const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 100 });
+    const runCount = countParameter(request, "nextRuns", { min: 0, max: 10, default: 5 });
+    const after = readContinue(textParameter(request, "continue"));
+    const { fleet } = requireStarted(service);
+    if (namespace) await gate.require(user, "list", namespace);
+    const visible = namespace ? new Set([namespace]) : await gate.namespacesFor(user, "list", fleet.namespaces());
+
+    const now = Date.now();
+    const items: ClusterView[] = [];
+    let [taskCount, hasMore] = [0, false];
+    for await (const { cluster, report } of fleet.list(
+      ({ namespace }, key) => key > after && (visible?.has(namespace) ?? true),
+    )) {
+      if (verdict && clusterVerdict(report) !== verdict && !report.tasks.some((task) => task.verdict === verdict))
+        continue;
+      hasMore = items.length === limit || taskCount >= TASKS_PER_PAGE;
+      if (hasMore) break;
+      items.push(clusterView(cluster, report, now, runCount));
+      taskCount += report.tasks.length;
+    }
+    const last = hasMore ? items.at(-1) : undefined;
+    response.json({ items, continue: last ? Buffer.from(keyOf(last)).toString("base64url") : null });
+  });
+
+  router.post("/v1/resync", async (request, response) => {
+    const user = await gate.identify(request);
+    const namespace = textParameter(request, "namespace");
+    const { fleet } = requireStarted(service);
+    if (namespace) await gate.require(user, "patch", namespace);
+    const namespaces = namespace ? new Set([namespace]) : await gate.namespacesFor(user, "patch", fleet.namespaces());
+    if (namespaces?.size === 0) throw forbidden(user, "patch the ScyllaClusters of any namespace that has some");
+    response.status(202).json({ queued: await fleet.resyncAll(namespaces) });
+  });
+
+  return router;
+}
+
+/** The key of the last cluster that the caller was shown, so any replica can go on from it. */
+function readContinue(token: string | undefined): string {
+  const key = Buffer.from(token ?? "", "base64url").toString();
+  if (token && !parseKey(key)) throw new Problem(400, "continue is not valid; expected the value from the page before");
+  return key;
+}

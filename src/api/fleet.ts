@@ -1,0 +1,111 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Context } from "../controllers/cluster/context.ts";
+import { REQUEST, readNote } from "../controllers/cluster/state.ts";
+import type { Sweeper } from "../controllers/cluster/sweeper.ts";
+import { keyOf, type ObjectName, type ScyllaCluster } from "../tasks/model.ts";
+import type { Report } from "../tasks/status/report.ts";
+import { missingReport, unlessStale } from "./cluster-view.ts";
+import { NotFound, StillWaiting } from "./request-errors.ts";
+
+export interface Reported {
+  cluster: ScyllaCluster;
+  report: Report;
+}
+
+const REPORTS_AT_ONCE = 250;
+const LONGEST_POLL_MS = 100;
+
+/** What the latest syncs found, as any replica can tell it without a call to Manager, and requests for more syncs. */
+export class Fleet {
+  constructor(
+    private readonly context: Context,
+    private readonly sweeper: Sweeper,
+    private readonly options: { patienceMs: number; resyncIntervalMs: number },
+  ) {}
+
+  get isListed(): boolean {
+    return this.context.clusters.watcher.hasListed;
+  }
+
+  namespaces(): string[] {
+    return [...new Set(Array.from(this.context.clusters.watcher.items.values(), ({ namespace }) => namespace))];
+  }
+
+  /** In order of key. Reports are read as far as the caller goes. */
+  async *list(includes: (cluster: ScyllaCluster, key: string) => boolean = () => true): AsyncGenerator<Reported> {
+    const { items } = this.context.clusters.watcher;
+    const entries = [...items].filter(([key, cluster]) => includes(cluster, key)).sort(([a], [b]) => (a < b ? -1 : 1));
+    for (let from = 0; from < entries.length; from += REPORTS_AT_ONCE) {
+      yield* await this.#withReports(entries.slice(from, from + REPORTS_AT_ONCE).map(([, cluster]) => cluster));
+    }
+  }
+
+  async find(name: ObjectName): Promise<ScyllaCluster> {
+    const { clusters } = this.context;
+    // The watch may be a moment behind someone who has just applied it.
+    return clusters.watcher.items.get(keyOf(name)) ?? this.findLive(name);
+  }
+
+  async findLive(name: ObjectName): Promise<ScyllaCluster> {
+    const cluster = await this.context.clusters.readLive(name);
+    if (!cluster) throw new NotFound(`this service watches no ScyllaCluster ${keyOf(name)}`);
+    return cluster;
+  }
+
+  async reportOf(cluster: ScyllaCluster): Promise<Report> {
+    return (await this.#withReports([cluster]))[0]?.report ?? missingReport(cluster);
+  }
+
+  /** Queues a sync that also tries again the writes that Manager refused. */
+  async resync(cluster: ObjectName): Promise<void> {
+    await this.#request(keyOf(cluster), `${REQUEST.resync}/${randomUUID()}`);
+  }
+
+  /** Resolves after a sync that began after this call. */
+  async syncAndWait(cluster: ScyllaCluster, purpose: "resync" | "refresh"): Promise<Report> {
+    const key = keyOf(cluster);
+    const request = `${REQUEST[purpose]}/${randomUUID()}`;
+    const askedAt = Date.now();
+    await this.#request(key, request);
+    for (
+      let pause = 2;
+      Date.now() - askedAt < this.options.patienceMs;
+      pause = Math.min(pause * 1.5, LONGEST_POLL_MS)
+    ) {
+      await sleep(pause);
+      if (await this.context.ledger.isRequestOpen(key, request)) continue;
+      const report = await this.reportOf(cluster);
+      if (report.syncedAt) return report;
+      // Either the cluster has gone, or Redis lost the request along with the report.
+      return this.syncAndWait(await this.findLive(cluster), purpose);
+    }
+    throw new StillWaiting(`the sync of ${key} has not ended after ${this.options.patienceMs / 1000} s; it goes on`);
+  }
+
+  /** For the namespaces given, or for all. Returns how many clusters that is. */
+  async resyncAll(namespaces: ReadonlySet<string> | undefined): Promise<number> {
+    const { clusters, ledger, queue } = this.context;
+    const selected = [...clusters.watcher.items].filter(([, { namespace }]) => namespaces?.has(namespace) ?? true);
+    const keys = selected.map(([key]) => key);
+    for (let from = 0; from < keys.length; from += REPORTS_AT_ONCE) {
+      await Promise.all(keys.slice(from, from + REPORTS_AT_ONCE).map((key) => ledger.addRequest(key, REQUEST.resync)));
+    }
+    await (namespaces ? queue.addBackground(keys, "sweep") : this.sweeper.sweep());
+    return keys.length;
+  }
+
+  async #request(key: string, request: string): Promise<void> {
+    await this.context.ledger.addRequest(key, request);
+    await this.context.queue.addUrgent(key);
+  }
+
+  async #withReports(clusters: ScyllaCluster[]): Promise<Reported[]> {
+    const notes = await this.context.ledger.readReports(clusters.map(keyOf));
+    return clusters.map((cluster, index) => {
+      const report = readNote<Report>(notes[index]);
+      if (report?.uid !== cluster.uid) return { cluster, report: missingReport(cluster) };
+      return { cluster, report: unlessStale(report, this.options.resyncIntervalMs, Date.now()) };
+    });
+  }
+}

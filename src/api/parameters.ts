@@ -1,0 +1,49 @@
+import type { Request } from "express";
+import { type ObjectName, parseKey, TASK_TYPES } from "../tasks/model.ts";
+import { quote } from "../values/value-error.ts";
+import { Problem } from "./http-error.ts";
+import type { TaskName } from "./task-actions.ts";
+
+export function clusterName({ params }: Request): ObjectName {
+  const name = parseKey(`${params.namespace}/${params.name}`);
+  if (!name) throw new Problem(404, "no ScyllaCluster can have that namespace and name");
+  return name;
+}
+
+export function taskName({ params }: Request): TaskName {
+  const type = TASK_TYPES.find((candidate) => candidate === params.type);
+  if (!type)
+    throw new Problem(404, `there is no type of task ${quote(String(params.type))}; expected backup or repair`);
+  return { type, name: String(params.task) };
+}
+
+/** An empty parameter is an absent one. */
+export function textParameter({ query }: Request, name: string): string | undefined {
+  const value = query[name];
+  if (Array.isArray(value)) throw new Problem(400, `${name} is given more than once`);
+  return value ? String(value) : undefined;
+}
+
+export function countParameter(
+  request: Request,
+  name: string,
+  range: { min: number; max: number; default: number },
+): number {
+  const text = textParameter(request, name) ?? String(range.default);
+  if (/^\d+$/.test(text) && Number(text) >= range.min && Number(text) <= range.max) return Number(text);
+  throw new Problem(
+    400,
+    `${name} ${quote(text)} is not valid; expected a whole number from ${range.min} to ${range.max}`,
+  );
+}
+
+export function choiceParameter<Choice extends string>(
+  request: Request,
+  name: string,
+  choices: readonly Choice[],
+): Choice | undefined {
+  const text = textParameter(request, name);
+  const choice = choices.find((candidate) => candidate === text);
+  if (text === undefined || choice) return choice;
+  throw new Problem(400, `${name} ${quote(text)} is not valid; expected one of ${choices.join(", ")}`);
+}

@@ -1,0 +1,91 @@
+import { describeProblems } from "../tasks/desired/desired-tasks.ts";
+import { formatTime, type TaskType } from "../tasks/model.ts";
+import type { Change } from "../tasks/plan/diff.ts";
+import { blocksRemoval, type Step } from "../tasks/plan/plan.ts";
+
+export type TaskAction = "none" | "create" | "update" | "rename" | "suspend" | "remove" | "keep" | "refuse";
+
+export interface TaskPlan {
+  type: TaskType;
+  name: string;
+  id: string | null;
+  action: TaskAction;
+  changes: Change[];
+  /** Manager starts a run as soon as it is written. */
+  runsAtOnce: boolean;
+  error: string | null;
+  notice: string | null;
+}
+
+/** A backup that would be removed. Its snapshots stay in the bucket until another backup there purges them. */
+export interface OrphanedBackup {
+  name: string;
+  id: string;
+  location: unknown;
+  lastSuccess: string | null;
+  message: string;
+}
+
+/** A plan as the REST API shows it. */
+export interface PlanView {
+  namespace: string;
+  name: string;
+  managerId: string | null;
+  /** Why nothing, or not all of this, would be done. */
+  error: string | null;
+  notices: string[];
+  registration: { action: "none" | "create" | "update"; changes: Change[] };
+  tasks: TaskPlan[];
+  orphanedBackups: OrphanedBackup[];
+}
+
+export function viewSteps(steps: Step[]): Pick<PlanView, "tasks" | "orphanedBackups"> {
+  const blockedTypes = new Set(
+    steps.filter((step) => step.problems.length && blocksRemoval(step)).map(({ type }) => type),
+  );
+  const isRemoved = ({ remove, type }: Step) => remove && !blockedTypes.has(type);
+  return {
+    tasks: steps.map((step) => viewStep(step, isRemoved(step))),
+    orphanedBackups: steps.filter((step) => step.type === "backup" && isRemoved(step)).flatMap(viewOrphan),
+  };
+}
+
+function viewStep(step: Step, isRemoved: boolean): TaskPlan {
+  const { type, name, held, write, disable, remove } = step;
+  const disabling = disable ? [{ field: "enabled", from: true, to: false }] : [];
+  const waits = remove && !isRemoved ? `left the spec, and keeps running while a new ${type} is refused` : undefined;
+  const startsByItself = !held && write?.task.enabled && write.task.cron === "" && write.task.start === undefined;
+  return {
+    type,
+    name,
+    id: held?.id ?? null,
+    action: isRemoved ? "remove" : actionOf(step),
+    changes: isRemoved ? [] : [...disabling, ...(write?.changes ?? [])],
+    runsAtOnce: Boolean(write?.runNow || startsByItself),
+    error: describeProblems(step.problems) ?? null,
+    notice: step.notice ?? waits ?? null,
+  };
+}
+
+function actionOf({ wanted, held, write, disable, problems }: Step): TaskAction {
+  if (!wanted) return "keep";
+  if (problems.length) return "refuse";
+  if (!write) return disable ? "suspend" : "none";
+  if (!held) return "create";
+  return held.name === wanted.name ? "update" : "rename";
+}
+
+function viewOrphan({ held }: Step): OrphanedBackup[] {
+  if (!held) return [];
+  const { name, id, properties, runs } = held;
+  const lastSuccess = runs.lastSuccess === undefined ? null : formatTime(runs.lastSuccess);
+  const message = `removing backup ${JSON.stringify(name)} orphans its snapshots: ${describeOrphaning(properties)}`;
+  return [{ name, id, location: properties.location ?? [], lastSuccess, message }];
+}
+
+/** From Manager 3.11, a deleted task with no count keeps its own age; with a count, and before 3.11, it gets 30 days. */
+export function describeOrphaning({ retention, retention_days: days }: Record<string, unknown>): string {
+  const purge = "other backups of this cluster to the same location may purge them once they are";
+  const isSooner = typeof days === "number" && days > 0 && days < 30 && !retention;
+  return `${purge} ${isSooner ? days : 30} days old`;
+}

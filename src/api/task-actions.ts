@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Context } from "../controllers/cluster/context.ts";
+import { makePlan } from "../controllers/cluster/observe.ts";
+import type { ManagerClient } from "../manager/client.ts";
+import type { Claim } from "../queue/claims.ts";
+import { describeTask, keyOf, type Run, type ScyllaCluster, type TaskType } from "../tasks/model.ts";
+import { copyOf } from "../tasks/plan/merge.ts";
+import { missedItsOnlyRun, type Step } from "../tasks/plan/plan.ts";
+import type { Report } from "../tasks/status/report.ts";
+import { observeNow } from "./preview.ts";
+import { Conflict, NotFound } from "./request-errors.ts";
+
+export const TASK_ACTIONS = ["run", "pause", "resume"] as const;
+export type TaskAction = (typeof TASK_ACTIONS)[number];
+
+export interface TaskName {
+  type: TaskType;
+  /** In a request, this may be the task's id: most clients cannot put the names `.` and `..` in a path. */
+  name: string;
+}
+
+const CLAIM_PATIENCE_MS = 15_000;
+const CLAIM_PAUSE_MS = 20;
+
+const EVENTS = {
+  run: { reason: "TaskStarted", verb: "started" },
+  pause: { reason: "TaskPaused", verb: "paused" },
+  resume: { reason: "TaskResumed", verb: "resumed" },
+};
+
+/**
+ * Does to a task what a user asks, under the same claim as a sync, so that the cluster gets one write at a time.
+ * Returns its name in the spec.
+ */
+export async function steer(
+  context: Context,
+  cluster: ScyllaCluster,
+  { task, action, username }: { task: TaskName; action: TaskAction; username: string },
+): Promise<TaskName> {
+  const observeOnly = context.operator.reasonToObserve(cluster);
+  if (observeOnly) throw new Conflict(observeOnly);
+
+  const claim = await waitForClaim(context, keyOf(cluster));
+  const manager = context.newManagerClient({ beforeCall: (isWrite) => (isWrite ? claim.confirm() : undefined) });
+  const steered = await findAndAct(context, cluster, manager, task, action).finally(() => claim.release());
+  const { reason, verb } = EVENTS[action];
+  const message = `${describeTask(steered)} ${verb} by ${JSON.stringify(username)}`;
+  context.log.info({ cluster: keyOf(cluster), reason }, message);
+  context.events.record(cluster, { type: "Normal", reason, message });
+  return steered;
+}
+
+async function findAndAct(
+  context: Context,
+  cluster: ScyllaCluster,
+  manager: ManagerClient,
+  task: TaskName,
+  action: TaskAction,
+): Promise<TaskName> {
+  const observation = await observeNow(context, cluster, manager);
+  const { steps } = makePlan(context.instance, observation);
+  const step = steps.find(({ wanted, held }) => wanted && isMeant({ ...wanted, id: held?.id }, task));
+  if (!step) throw unknownTask(cluster, task);
+  await act(manager, observation.holdings.id, step, action);
+  return { type: step.type, name: step.name };
+}
+
+async function act(manager: ManagerClient, id: string, task: Step, action: TaskAction): Promise<void> {
+  const { held, wanted, wasSuspended } = task;
+  if (!held) throw new Conflict(`${describeTask(task)} is not in Manager yet; its status says why`);
+
+  if (action === "run") return manager.startTask(id, held);
+  // The next sync would undo either one.
+  if (wanted?.rules.suspend || wasSuspended) {
+    throw new Conflict(`${describeTask(task)} is suspended by the ScyllaTaskPolicy; change it there`);
+  }
+  if (action === "pause") return manager.disableTask(id, held);
+  // Even an identical update would drop a pending retry.
+  if (held.enabled) return;
+  const enabled = { ...copyOf(held), enabled: true };
+  await manager.updateTask(id, held, enabled);
+  if (missedItsOnlyRun(held, enabled, Date.now())) await manager.startTask(id, held);
+}
+
+/** Newest first. */
+export async function readRuns(
+  context: Context,
+  { cluster, report }: { cluster: ScyllaCluster; report: Report },
+  task: TaskName,
+  limit: number,
+): Promise<Run[]> {
+  const reported = report.tasks.find((candidate) => isMeant(candidate, task));
+  if (!reported) throw unknownTask(cluster, task);
+  if (!report.managerId || !reported.id) return [];
+  const manager = context.newManagerClient();
+  // Ids can come from status, which the cluster's owner may write; they must not lead to another's history.
+  const registration = await manager.findCluster(report.managerId);
+  if (registration?.name !== keyOf(cluster)) return [];
+  return manager.listRuns(registration.id, { type: task.type, id: reported.id }, limit);
+}
+
+/** Manager takes no UUID as a name, so the two cannot be confused. */
+export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: TaskName): boolean =>
+  candidate.type === type && (candidate.name === name || candidate.id === name);
+
+export const unknownTask = (cluster: ScyllaCluster, task: TaskName): NotFound =>
+  new NotFound(`ScyllaCluster ${keyOf(cluster)} has no ${describeTask(task)}`);
+
+async function waitForClaim({ ledger }: Context, key: string): Promise<Claim> {
+  for (const began = Date.now(); Date.now() - began < CLAIM_PATIENCE_MS; await sleep(CLAIM_PAUSE_MS)) {
+    const claim = await ledger.claim(key);
+    if (claim) return claim;
+  }
+  throw new Conflict(`a sync of ${key} is waiting for Manager; try again when it has ended`);
+}

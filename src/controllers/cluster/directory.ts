@@ -1,0 +1,53 @@
+import type { ManagerClient } from "../../manager/client.ts";
+import type { ListedCluster } from "../../manager/wire.ts";
+import { oldManagerError } from "../../tasks/plan/registration.ts";
+
+/** Long enough for a cold start of a large fleet. */
+const LISTING_LASTS_MS = 5 * 60_000;
+const VERSION_LASTS_MS = 10_000;
+
+/** What is known of Manager as a whole, so that no single sync has to ask for it. */
+export class Directory {
+  #listing: { idsByName: Map<string, string>; ids: Set<string>; at: number } | undefined;
+  #version: { error: Promise<string | undefined>; at: number } | undefined;
+
+  constructor(private readonly newManagerClient: () => ManagerClient) {}
+
+  /** Lists the fleet. This is the one call whose cost grows with it. */
+  async refresh(): Promise<ListedCluster[]> {
+    const at = Date.now();
+    const clusters = await this.newManagerClient().listClusters();
+    const idsByName = new Map(clusters.map(({ name, id }) => [name, id]));
+    this.#listing = { idsByName, ids: new Set(clusters.map(({ id }) => id)), at };
+    return clusters;
+  }
+
+  forget(): void {
+    this.#listing = undefined;
+  }
+
+  /** Only a hint: the registration may have gone since. */
+  idOf(name: string): string | undefined {
+    return this.#listing?.idsByName.get(name);
+  }
+
+  /** Whether a recent listing lacked the id. It says nothing of an id that this service may have registered since. */
+  lacked(id: string): boolean {
+    const listing = this.#listing;
+    return listing !== undefined && Date.now() - listing.at < LISTING_LASTS_MS && !listing.ids.has(id);
+  }
+
+  /** Why this Manager cannot be written to, if so. */
+  versionError(): Promise<string | undefined> {
+    if (!this.#version || Date.now() - this.#version.at > VERSION_LASTS_MS) {
+      const error = this.newManagerClient()
+        .version()
+        .then((version = "") => oldManagerError(version));
+      this.#version = { error, at: Date.now() };
+      error.catch(() => {
+        this.#version = undefined;
+      });
+    }
+    return this.#version.error;
+  }
+}

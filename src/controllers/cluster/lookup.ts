@@ -1,0 +1,84 @@
+import type { ManagerClient } from "../../manager/client.ts";
+import { ManagerOutage } from "../../manager/errors.ts";
+import type { HeldTask, Registration } from "../../tasks/model.ts";
+import { derivedId, isUuid } from "../../tasks/plan/registration.ts";
+import type { Context } from "./context.ts";
+
+/** What Manager holds for a cluster or, without a registration, the id to give it. */
+export interface Holdings {
+  id: string;
+  registration?: Registration;
+  tasks: HeldTask[];
+}
+
+interface Clues {
+  /** From status: the id to come back under if Manager has lost its data. */
+  recordedId?: string;
+  /** Where the name was last found. */
+  lastSeenId?: string;
+  /** This service has never begun to register the cluster, so the last listing of the fleet still holds for its id. */
+  isUntouched?: boolean;
+  /** That listing was made for the sweep that queued this sync, so it holds for the name too. */
+  isFromSweep?: boolean;
+}
+
+/** Finds a cluster in Manager by the cheapest calls that can tell. Each id is read once. */
+export class Lookup {
+  readonly #registrations = new Map<string, Promise<Registration | undefined>>();
+  readonly #tasks = new Map<string, Promise<HeldTask[] | undefined>>();
+
+  constructor(
+    private readonly context: Pick<Context, "instance" | "directory">,
+    private readonly manager: ManagerClient,
+    private readonly key: string,
+  ) {}
+
+  /** Begins to read an id that is likely to be the cluster's. A failure shows when `find` comes to it. */
+  prefetch(id: string | undefined): void {
+    if (!id || !isUuid(id)) return;
+    this.#registration(id).catch(() => {});
+    this.#tasksOf(id).catch(() => {});
+  }
+
+  async find({ recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<Holdings> {
+    const { instance, directory } = this.context;
+    const known = [lastSeenId, recordedId, directory.idOf(this.key)].filter((id): id is string => isUuid(id ?? ""));
+    this.prefetch(known[0]);
+    for (const id of known) {
+      const registration = await this.#registration(id);
+      if (registration?.name === this.key) return this.#withTasks(registration);
+    }
+
+    const derived = derivedId(instance, this.key);
+    const isNew = isUntouched && known.length === 0 && directory.lacked(derived);
+    const named = isNew && isFromSweep ? undefined : await this.manager.findCluster(this.key);
+    if (named) return this.#withTasks(named);
+    if (isNew) return { id: derived, tasks: [] };
+
+    // A POST overwrites whatever has the id, and one that Manager holds under another name is not ours.
+    const reusable = recordedId && isUuid(recordedId) ? [recordedId] : [];
+    for (let candidate = 0; ; ) {
+      const id = reusable.pop() ?? derivedId(instance, this.key, candidate++);
+      const holder = await this.#registration(id);
+      if (!holder) return { id, tasks: [] };
+      if (holder.name === this.key) return this.#withTasks(holder);
+      if (holder.id !== id.toLowerCase())
+        throw new ManagerOutage("Manager answers with another cluster than was asked for");
+    }
+  }
+
+  async #withTasks(registration: Registration): Promise<Holdings> {
+    const tasks = await this.#tasksOf(registration.id);
+    if (!tasks) throw new ManagerOutage("Manager lost the cluster while it was being read");
+    return { id: registration.id, registration, tasks };
+  }
+
+  #registration = (id: string) => once(this.#registrations, id, () => this.manager.findCluster(id));
+  #tasksOf = (id: string) => once(this.#tasks, id, () => this.manager.listTasks(id));
+}
+
+function once<Value>(cache: Map<string, Value>, key: string, create: () => Value): Value {
+  const value = cache.get(key) ?? create();
+  cache.set(key, value);
+  return value;
+}

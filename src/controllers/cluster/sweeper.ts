@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ListedCluster } from "../../manager/wire.ts";
+import { messageOf } from "../../shared/log.ts";
+import { LABEL } from "../../tasks/labels.ts";
+import { parseKey } from "../../tasks/model.ts";
+import { statusShowsSpec } from "../../tasks/status/cluster-status.ts";
+import type { Context } from "./context.ts";
+import { REQUEST } from "./state.ts";
+
+/** The listing saves each new cluster two calls, but a Manager that is slow to list must not hold them all up. */
+const LISTING_PATIENCE_MS = 1000;
+const LISTING_RETRY_MS = 10_000;
+const TURN_CHECKS_PER_INTERVAL = 10;
+
+/** Queues every cluster, and finds what Manager holds for clusters that are gone. */
+export class Sweeper {
+  #listing: Promise<void> | undefined;
+  #listingRetry: NodeJS.Timeout | undefined;
+  #queueing: Promise<void> | undefined;
+  #isOwed = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly intervalMs: number,
+  ) {}
+
+  /** Replicas take turns, so the fleet is swept once in each interval however many there are. */
+  async keepSweeping(signal: AbortSignal): Promise<void> {
+    const { intervalMs } = this;
+    // A turn that was taken under a longer interval, before a restart, must not hold up this one.
+    const takeTurn = () => this.context.ledger.takeTurn(`sweep/${intervalMs}`, intervalMs).catch(() => false);
+    await takeTurn();
+    while (!signal.aborted) {
+      await sleep(Math.min(intervalMs / TURN_CHECKS_PER_INTERVAL, 1000), undefined, { ref: false });
+      if (this.#isOwed || (await takeTurn())) await this.sweep().catch(() => {});
+    }
+  }
+
+  /** Resolves once every cluster is queued. One that is asked for meanwhile follows later, and is not run beside it. */
+  sweep(): Promise<void> {
+    this.#isOwed = this.#queueing !== undefined;
+    this.#queueing ??= this.#queueAll()
+      .catch((error) => {
+        this.#isOwed = true;
+        throw error;
+      })
+      .finally(() => {
+        this.#queueing = undefined;
+      });
+    return this.#queueing;
+  }
+
+  async #queueAll(): Promise<void> {
+    const { clusters, policies, queue, slots } = this.context;
+    const keys = { behind: [] as string[], sweep: [] as string[] };
+    const listing = this.#list();
+    let hasNew = false;
+    for (const [key, cluster] of clusters.watcher.items) {
+      const policy = policies.watcher.items.get(key);
+      const isCurrent = statusShowsSpec(cluster) && policy?.generation === policy?.status.observedGeneration;
+      keys[isCurrent ? "sweep" : "behind"].push(key);
+      hasNew ||= cluster.status.managerId === undefined;
+    }
+    for (const key of policies.watcher.items.keys()) if (!clusters.watcher.items.has(key)) keys.sweep.push(key);
+
+    if (hasNew) await Promise.race([listing, sleep(LISTING_PATIENCE_MS, undefined, { ref: false })]);
+    await queue.addBackground(keys.behind, "behind", slots);
+    await queue.addBackground(keys.sweep, "sweep", slots);
+  }
+
+  #list(): Promise<void> {
+    clearTimeout(this.#listingRetry);
+    this.#listing ??= this.context.directory
+      .refresh()
+      .then((listed) => this.#review(listed))
+      .catch((error) => {
+        this.context.log.warn({ error: messageOf(error) }, "the sweep cannot list Manager's clusters");
+        this.#listingRetry = setTimeout(() => this.#list(), LISTING_RETRY_MS).unref();
+      })
+      .finally(() => {
+        this.#listing = undefined;
+      });
+    return this.#listing;
+  }
+
+  async #review(listed: ListedCluster[]): Promise<void> {
+    const { instance, clusters, ledger, queue } = this.context;
+    const keys: string[] = [];
+    for (const { name: key, labels, hasCredentials } of listed) {
+      const name = parseKey(key);
+      if (labels[LABEL.instance] !== instance || !name || !clusters.watchesNamespace(name.namespace)) continue;
+      if (!clusters.watcher.items.has(key)) keys.push(key);
+      else if (labels[LABEL.credentialsVersion] && !hasCredentials) {
+        // Only this listing shows whether Manager still has them.
+        await ledger.addRequest(key, REQUEST.credentialsLost);
+        await queue.addRetry(key, 0);
+      }
+    }
+    await queue.addBackground(keys, "sweep");
+  }
+}

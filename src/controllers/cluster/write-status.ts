@@ -1,0 +1,88 @@
+import { hasStatus } from "../../kubernetes/api.ts";
+import type { Policy } from "../../resources/policy.ts";
+import type { ClusterStatus, ScyllaCluster } from "../../tasks/model.ts";
+import { presentFields, sameJson } from "../../tasks/status/cluster-status.ts";
+import { renderPolicyStatus } from "../../tasks/status/policy-status.ts";
+import type { Report } from "../../tasks/status/report.ts";
+import { fingerprint } from "./attempts.ts";
+import { nextWait } from "./backoff.ts";
+import type { Context } from "./context.ts";
+import type { Memory } from "./state.ts";
+
+const CONFLICT_ATTEMPTS = 5;
+const ERASURES_FORGOTTEN_MS = 15 * 60_000;
+
+export const ERASURE_NOTICE =
+  "something, most likely Scylla Operator 1.18 or later, keeps erasing managerId, backups and repairs from status, " +
+  "so they are written back less and less often; the chart's admission policy protects them, and a ScyllaTaskPolicy's " +
+  "status is not affected";
+
+/** Writes status if it differs. Returns when to come back, where a write is held back so as not to fight the Operator. */
+export async function publishStatus(
+  context: Context,
+  cluster: ScyllaCluster,
+  status: ClusterStatus,
+  memory: Memory,
+): Promise<number | undefined> {
+  const now = Date.now();
+  if (memory.erasure && now > memory.erasure.until + ERASURES_FORGOTTEN_MS) memory.erasure = undefined;
+  if (!sameJson(cluster.status, status)) {
+    const present = presentFields(cluster.status);
+    if (memory.statusFields?.some((field) => !present.includes(field))) {
+      const spec = fingerprint(cluster.spec);
+      if (memory.erasure?.fingerprint === spec && now < memory.erasure.until) return memory.erasure.until;
+      memory.erasure = nextWait(memory.erasure, spec, "", now);
+    }
+    const wasWritten = await patchLatest(cluster, {
+      patch: (latest) => context.clusters.patchStatus(latest, status),
+      read: () => context.clusters.readLive(cluster),
+      // Another spec has its own sync coming, and this status does not describe it.
+      stillApplies: (latest) => sameJson(latest.spec, cluster.spec),
+    });
+    if (!wasWritten) return undefined;
+  }
+  memory.statusFields = presentFields(status);
+  return undefined;
+}
+
+export async function publishPolicyStatus(
+  context: Context,
+  policy: Policy,
+  report: Report | undefined,
+  cqlError: string | undefined,
+): Promise<void> {
+  await patchLatest(policy, {
+    async patch(latest) {
+      // It describes the generation that was synced, whatever the latest one is.
+      const status = renderPolicyStatus({ ...policy, status: latest.status }, report, cqlError, Date.now());
+      if (!sameJson(latest.status, status)) await context.policies.patchStatus(latest, status);
+    },
+    read: () => context.policies.readLive(policy),
+    stillApplies: (latest) => (latest.status.observedGeneration ?? 0) <= policy.generation,
+  });
+}
+
+interface Patching<Item> {
+  patch(latest: Item): Promise<void>;
+  read(): Promise<Item | undefined>;
+  stillApplies(latest: Item): boolean;
+}
+
+/** The status subresource ignores a uid, so a patch goes by version, and a conflict is settled by reading again. */
+async function patchLatest<Item extends { uid: string }>(
+  object: Item,
+  { patch, read, stillApplies }: Patching<Item>,
+): Promise<boolean> {
+  for (let attempt = 1, latest = object; ; attempt++) {
+    try {
+      await patch(latest);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 404)) return false;
+      if (!hasStatus(error, 409) || attempt === CONFLICT_ATTEMPTS) throw error;
+    }
+    const current = await read();
+    if (current?.uid !== object.uid || !stillApplies(current)) return false;
+    latest = current;
+  }
+}

@@ -1,8 +1,0 @@
-import type { Service } from "../sync/service.ts";
-import { Problem } from "./problem.ts";
-
-/** Half a fleet must not pass for the whole. The cause is kept back, as it may name a namespace. */
-export function requireStarted({ started }: Service): NonNullable<Service["started"]> {
-  if (started?.fleet.isListed) return started;
-  throw new Problem(503, "the service has not listed the ScyllaClusters yet", { "Retry-After": "1" });
-}

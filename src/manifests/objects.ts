@@ -1,0 +1,171 @@
+import type { PolicySpec } from "../resources/policy.ts";
+import { FIELDS_OF } from "../tasks/fields.ts";
+import {
+  type ClusterSpec,
+  keyOf,
+  LIST_OF,
+  type ObjectName,
+  parseKey,
+  TASK_TYPES,
+  type TaskSpec,
+  type TaskType,
+} from "../tasks/model.ts";
+import { quote } from "../values/value-error.ts";
+import { type Document, MAX_ALIASED_VALUES, readDocument, splitDocuments } from "./documents.ts";
+import { isMapping, ManifestError, type Mapping, type Path, type Remark } from "./manifest-error.ts";
+
+export { ManifestError };
+
+export interface Manifest<Spec> extends ObjectName {
+  /** As the API server would store it, but for unknown fields, which are kept. Values are not judged yet. */
+  spec: Spec;
+  /** Where a field is, such as `["spec", "backups", 0, "cron"]`; for one that is absent, the nearest above it. */
+  lineOf(path: Path): number;
+}
+
+export interface ClusterManifest extends Manifest<ClusterSpec> {
+  /** Lists that look meant for `spec.backups` or `spec.repairs`, and are not there. */
+  strayLists: Path[];
+}
+
+export type PolicyManifest = Manifest<PolicySpec>;
+
+export interface Manifests {
+  clusters: ClusterManifest[];
+  policies: PolicyManifest[];
+  /** What kubectl would drop from these objects without a word. */
+  remarks: Remark[];
+}
+
+/** The ScyllaClusters and policies in YAML or JSON, read as kubectl would. Throws the first ManifestError. */
+export function readManifests(text: string, defaultNamespace = "default"): Manifests {
+  const { errors, ...manifests } = scanManifests(text, defaultNamespace);
+  if (errors[0]) throw errors[0];
+  return manifests;
+}
+
+const MAX_ERRORS = 1000;
+
+/** As `readManifests`, but a faulty document or object is set aside, and the others are read. */
+export function scanManifests(text: string, defaultNamespace = "default"): Manifests & { errors: ManifestError[] } {
+  const found: Manifests & { errors: ManifestError[] } = { clusters: [], policies: [], remarks: [], errors: [] };
+  const budget = { values: MAX_ALIASED_VALUES + 2 * text.length };
+  const attempt = (read: () => void) => {
+    try {
+      if (budget.values >= 0 && found.errors.length < MAX_ERRORS) read();
+    } catch (error) {
+      if (!(error instanceof ManifestError)) throw error;
+      found.errors.push(error);
+    }
+  };
+  const count = () => found.clusters.length + found.policies.length;
+
+  function collect(object: unknown, lineOf: Document["lineOf"]): void {
+    if (!isMapping(object)) {
+      throw new ManifestError("this is not a Kubernetes object; expected apiVersion, kind and metadata", lineOf([]));
+    }
+    const kind = kindOf(object, lineOf);
+    if (kind === "ScyllaCluster") found.clusters.push(readCluster(object, lineOf, defaultNamespace));
+    else if (kind === "ScyllaTaskPolicy") found.policies.push(readPolicy(object, lineOf, defaultNamespace));
+    else if (kind.endsWith("List") && Array.isArray(object.items)) {
+      // The API server leaves the kind out of the items of a typed list.
+      const implied = kind === "List" ? {} : { apiVersion: object.apiVersion, kind: kind.slice(0, -"List".length) };
+      for (const [index, item] of object.items.entries()) {
+        const typed = isMapping(item) ? { ...implied, ...item } : item;
+        attempt(() => collect(typed, (path) => lineOf(["items", index, ...path])));
+      }
+    }
+  }
+
+  for (const source of splitDocuments(text)) {
+    attempt(() => {
+      const { value, remarks, lineOf } = readDocument(source, budget);
+      const before = count();
+      if (value !== undefined && value !== null) collect(value, lineOf);
+      if (count() > before) for (const remark of remarks) found.remarks.push(remark);
+    });
+  }
+  return found;
+}
+
+const OUR_KINDS = [
+  { kind: "ScyllaCluster", apiVersion: "scylla.scylladb.com/v1" },
+  { kind: "ScyllaTaskPolicy", apiVersion: "scylla-task-sync.dev/v1alpha1" },
+];
+
+/** An object that is nearly ours must not be passed over as one of another kind. */
+function kindOf(object: Mapping, lineOf: Document["lineOf"]): string {
+  const kind = typeof object.kind === "string" ? object.kind : "";
+  for (const ours of OUR_KINDS) {
+    const hasVersion = object.apiVersion === ours.apiVersion;
+    if (kind === ours.kind && !hasVersion) {
+      throw new ManifestError(`a ${kind} needs apiVersion ${ours.apiVersion}`, lineOf(["apiVersion"]));
+    }
+    if (hasVersion && kind !== ours.kind && kind !== `${ours.kind}List`) {
+      throw new ManifestError(`${ours.apiVersion} has no kind ${quote(kind)}; expected ${ours.kind}`, lineOf(["kind"]));
+    }
+  }
+  return kind;
+}
+
+function readCluster(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ClusterManifest {
+  const { spec, ...manifest } = readObject(object, lineOf, defaultNamespace);
+  const tasks = (type: TaskType) => (entriesOf(spec, type, lineOf) ?? []).map((task) => withDefaults(task, type));
+  return { ...manifest, spec: { backups: tasks("backup"), repairs: tasks("repair") }, strayLists: strayLists(object) };
+}
+
+function readPolicy(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): PolicyManifest {
+  const manifest = readObject(object, lineOf, defaultNamespace);
+  for (const type of TASK_TYPES) {
+    const index = entriesOf(manifest.spec, type, lineOf)?.findIndex(({ name }) => typeof name !== "string" || !name);
+    if (index === undefined || index < 0) continue;
+    const message = `spec.${LIST_OF[type]}[${index}] needs the name of a ${type}, as text`;
+    throw new ManifestError(message, lineOf(["spec", LIST_OF[type], index, "name"]));
+  }
+  return manifest;
+}
+
+function readObject(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): Manifest<Mapping> {
+  const { metadata, spec = {} } = object;
+  const { name, namespace = "" } = isMapping(metadata) ? metadata : ({} as Mapping);
+  const isText = typeof name === "string" && typeof namespace === "string";
+  const objectName = isText ? parseKey(keyOf({ namespace: namespace || defaultNamespace, name })) : undefined;
+  if (!objectName) {
+    const expected = "of lower-case letters, digits and dashes";
+    const field = typeof name === "string" && parseKey(`default/${name}`) ? "namespace" : "name";
+    throw new ManifestError(`metadata.${field} must be a name ${expected}`, lineOf(["metadata", field]));
+  }
+  if (!isMapping(spec)) throw new ManifestError("spec is not a mapping", lineOf(["spec"]));
+  return { ...objectName, spec, lineOf };
+}
+
+function entriesOf(spec: Mapping, type: TaskType, lineOf: Document["lineOf"]): TaskSpec[] | undefined {
+  const list = LIST_OF[type];
+  const entries = spec[list];
+  if (entries === undefined) return undefined;
+  if (!Array.isArray(entries)) {
+    throw new ManifestError(`spec.${list} is not a list; start each ${type} with "- "`, lineOf(["spec", list]));
+  }
+  const index = entries.findIndex((entry) => !isMapping(entry));
+  if (index < 0) return entries;
+  const message = `spec.${list}[${index}] is not a mapping; expected a name and other fields`;
+  throw new ManifestError(message, lineOf(["spec", list, index]));
+}
+
+function withDefaults(task: TaskSpec, type: TaskType): TaskSpec {
+  for (const field of FIELDS_OF[type]) if (field.default !== undefined) task[field.name] ??= field.default;
+  return task;
+}
+
+function strayLists(object: Mapping): Path[] {
+  const places: [Path, unknown][] = [
+    [[], object],
+    [["spec"], object.spec],
+    [["spec", "datacenter"], (object.spec as Mapping | undefined)?.datacenter],
+  ];
+  return places.flatMap(([path, place]) =>
+    Object.keys(isMapping(place) ? place : {})
+      .filter((key) => /^(backup|repair)s?$/i.test(key) && !(place === object.spec && /^(backups|repairs)$/.test(key)))
+      .map((key) => [...path, key]),
+  );
+}

@@ -1,0 +1,25 @@
+import type { PolicySpec } from "../resources/policy.ts";
+import { type ClusterSpec, keyOf, type ObjectName, TASK_TYPES } from "../tasks/model.ts";
+import { ManifestError, type Manifests } from "./objects.ts";
+import { entryFaults, policyFaults } from "./policy-problems.ts";
+
+/** What applying manifests would replace. */
+export interface Proposal {
+  cluster?: ClusterSpec;
+  policy?: PolicySpec;
+}
+
+/** Undefined if they hold nothing of that name. Throws ManifestError for a policy that its CRD would refuse. */
+export function proposalFor(manifests: Manifests, name: ObjectName): Proposal | undefined {
+  // As with kubectl apply, the last one stands.
+  const isIt = (object: ObjectName) => keyOf(object) === keyOf(name);
+  const [cluster, policy] = [manifests.clusters.findLast(isIt), manifests.policies.findLast(isIt)];
+  if (policy) {
+    const [fault] = [
+      ...policyFaults(policy.spec),
+      ...TASK_TYPES.flatMap((type) => entryFaults(policy.spec, type).flat()),
+    ];
+    if (fault) throw new ManifestError(fault.message, policy.lineOf(["spec", ...fault.path]));
+  }
+  return cluster || policy ? { cluster: cluster?.spec, policy: policy?.spec } : undefined;
+}

@@ -1,0 +1,94 @@
+import type { ClusterView, TaskView } from "../api/cluster-view.ts";
+import type { PlanView } from "../api/plan-view.ts";
+import type { TaskAction } from "../api/task-actions.ts";
+import { delay, setServiceTime } from "./time.ts";
+
+export interface RunView {
+  id: string;
+  status: string;
+  cause: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+}
+
+const READ_PATIENCE_MS = 20_000;
+/** An act waits for Manager, which first checks every node. */
+const ACT_PATIENCE_MS = 300_000;
+const RATE_LIMIT_RETRIES = 2;
+const MAX_COMING_RUNS = 500;
+
+/** The REST API, as one token sees it. Paths are relative, so the page also works below a prefix. */
+export class Api {
+  constructor(
+    readonly token: string,
+    private readonly onRejected: (reason: string) => void,
+  ) {}
+
+  async fleet(): Promise<ClusterView[]> {
+    const clusters: ClusterView[] = [];
+    for (let next: string | null = ""; next !== null; ) {
+      const page: { items: ClusterView[]; continue: string | null } = await this.#call(
+        "GET",
+        `?limit=1000&nextRuns=1&continue=${encodeURIComponent(next)}`,
+      );
+      clusters.push(...page.items);
+      next = page.continue;
+    }
+    return clusters;
+  }
+
+  cluster(key: string): Promise<ClusterView> {
+    return this.#call("GET", `/${key}?nextRuns=${MAX_COMING_RUNS}`);
+  }
+
+  plan(key: string): Promise<PlanView> {
+    return this.#call("GET", `/${key}/plan`);
+  }
+
+  resync(key: string): Promise<ClusterView> {
+    return this.#call("POST", `/${key}/resync?wait=true`);
+  }
+
+  async runs(key: string, task: TaskView, limit: number): Promise<RunView[]> {
+    return (await this.#call<{ items: RunView[] }>("GET", `${taskPath(key, task)}/runs?limit=${limit}`)).items;
+  }
+
+  steer(key: string, task: TaskView, action: TaskAction): Promise<TaskView> {
+    return this.#call("POST", `${taskPath(key, task)}/${action}`);
+  }
+
+  async #call<Body>(method: "GET" | "POST", path: string, retries = RATE_LIMIT_RETRIES): Promise<Body> {
+    const response = await this.#send(method, path);
+    if (response.status === 429 && retries > 0) {
+      await delay(1000);
+      return this.#call(method, path, retries - 1);
+    }
+    const body = await response.json().catch(() => undefined);
+    if (response.ok && body) {
+      setServiceTime(response.headers.get("date"));
+      return body;
+    }
+    const reason = body?.detail ?? `the answer (HTTP ${response.status}) is not from the service's API`;
+    if (response.status === 401) this.onRejected(reason);
+    throw new Error(reason);
+  }
+
+  async #send(method: "GET" | "POST", path: string): Promise<Response> {
+    if (!/^[!-~]+$/.test(this.token)) {
+      const reason = "that is not a token: a token is one line of ASCII, without spaces";
+      this.onRejected(reason);
+      throw new Error(reason);
+    }
+    const signal = AbortSignal.timeout(method === "GET" ? READ_PATIENCE_MS : ACT_PATIENCE_MS);
+    try {
+      return await fetch(`v1/clusters${path}`, { method, signal, headers: { authorization: `Bearer ${this.token}` } });
+    } catch {
+      const reason = signal.aborted ? "the service did not answer in time" : "the service cannot be reached";
+      throw new Error(method === "GET" ? reason : `${reason}, so the request may or may not have taken effect`);
+    }
+  }
+}
+
+/** By id, since a browser would resolve a name such as `..` before it sent the path. */
+const taskPath = (key: string, { type, id, name }: TaskView) =>
+  `/${key}/tasks/${type}/${encodeURIComponent(id ?? name)}`;

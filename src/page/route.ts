@@ -1,0 +1,35 @@
+import { keyOf, parseKey } from "../tasks/model.ts";
+import { VERDICTS, type Verdict } from "../tasks/status/verdict.ts";
+
+/** What is shown. It lives in the URL's fragment, so every view has a link. */
+export interface Route {
+  cluster?: string;
+  search?: string;
+  verdict?: Verdict;
+  page?: number;
+  /** How far the timeline reaches to each side of now, if not a week. */
+  span?: "day";
+}
+
+export function currentRoute(): Route {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const cluster = parseKey(fields.get("cluster") ?? "");
+  return {
+    cluster: cluster && keyOf(cluster),
+    search: fields.get("search") ?? undefined,
+    verdict: VERDICTS.find((verdict) => verdict === fields.get("verdict")),
+    page: Number.parseInt(fields.get("page") ?? "", 10) || undefined,
+    span: fields.get("span") === "day" ? "day" : undefined,
+  };
+}
+
+export function linkTo(route: Route): string {
+  const fields = Object.entries(route).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return `#${new URLSearchParams(fields).toString().replaceAll("%2F", "/")}`;
+}
+
+/** Changes a filter in place, so that Back leaves the view instead of undoing each keystroke. */
+export function refine(change: Route): void {
+  history.replaceState(null, "", linkTo({ ...currentRoute(), ...change }));
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}

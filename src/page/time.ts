@@ -1,0 +1,43 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../shared/time.ts";
+import { h, type Shape } from "./dom.ts";
+
+let clockError = 0;
+
+/** Ages are counted on the service's clock, since a browser's may be hours off. */
+export const now = (): number => Date.now() + clockError;
+
+export function setServiceTime(dateHeader: string | null): void {
+  const error = Date.parse(dateHeader ?? "") - Date.now();
+  // The header has whole seconds, and is as old as the answer.
+  clockError = Math.abs(error) > MINUTE_MS / 2 ? error : 0;
+}
+
+export const delay = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+const formatter = (options: Intl.DateTimeFormatOptions) =>
+  new Intl.DateTimeFormat("en-GB", { hourCycle: "h23", ...options }).format;
+
+export const formatHour = formatter({ hour: "2-digit", minute: "2-digit" });
+export const formatClock = formatter({ timeStyle: "medium" });
+export const formatMoment = formatter({
+  weekday: "short",
+  day: "numeric",
+  month: "short",
+  hour: "2-digit",
+  minute: "2-digit",
+});
+
+export function formatSpan(ms: number): string {
+  if (ms < MINUTE_MS) return `${Math.max(0, Math.round(ms / 1000))} s`;
+  if (ms < 2 * HOUR_MS) return `${Math.floor(ms / MINUTE_MS)} min`;
+  if (ms < 2 * DAY_MS) return `${Math.floor(ms / HOUR_MS)} h`;
+  return `${Math.floor(ms / DAY_MS)} days`;
+}
+
+export function relativeTime(time: string): Shape {
+  const at = Date.parse(time);
+  const ahead = at - now();
+  const span = Math.abs(ahead) < MINUTE_MS ? "<1 min" : formatSpan(Math.abs(ahead));
+  // An answer's clock may be a moment ahead of ours.
+  return h("time", { datetime: time, title: formatMoment(at) }, ahead > 2000 ? `in ${span}` : `${span} ago`);
+}

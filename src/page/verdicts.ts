@@ -1,0 +1,40 @@
+import { VERDICTS, type Verdict } from "../tasks/status/verdict.ts";
+import { h, type Shape } from "./dom.ts";
+
+export const MEANING: Record<Verdict, string> = {
+  error: "not in sync with the spec",
+  overdue: "no success since one was due",
+  failed: "the last run failed",
+  paused: "will not run",
+  running: "a run is under way",
+  pending: "not yet due",
+  ok: "the last due run succeeded",
+};
+
+const RING = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13";
+
+/** Each has its own outline, so none depends on colour. */
+const ICONS: Record<Verdict, string> = {
+  error: "M8 1.8l6.7 12H1.3zM8 6.5v3M8 11.6v.1",
+  overdue: `${RING}M8 4.5V8l2.5 1.7`,
+  failed: "M3.5 3.5l9 9M12.5 3.5l-9 9",
+  paused: "M5.5 3v10M10.5 3v10",
+  running: "M4.5 2.5l9 5.5l-9 5.5z",
+  pending: "M3 8h.5M7.75 8h.5M12.5 8h.5",
+  ok: "M2.5 8.5l3.7 3.7l7.3-8.2",
+};
+
+export const icon = (verdict: Verdict): Shape =>
+  h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": true }, h("path", { d: ICONS[verdict] }));
+
+export const badge = (verdict: Verdict, isOld: boolean): Shape =>
+  h(
+    "span.badge",
+    { "data-verdict": isOld ? "old" : verdict, title: MEANING[verdict] },
+    icon(verdict),
+    isOld ? `was ${verdict}` : verdict,
+  );
+
+export const rankOf = ({ verdict }: { verdict: Verdict }): number => VERDICTS.indexOf(verdict);
+
+export const isTrouble = (item: { verdict: Verdict }): boolean => rankOf(item) <= VERDICTS.indexOf("failed");

@@ -1,0 +1,89 @@
+import { type Problem, refusal, type WantedTask } from "../desired/desired-tasks.ts";
+import { FIELDS_OF, writeField } from "../fields.ts";
+import { LABEL, type Owner, ownerLabels, readList, withLabels, writeList } from "../labels.ts";
+import { formatTime, type HeldTask, type StatusEntry, type Task } from "../model.ts";
+import { isRunOverdue } from "../status/verdict.ts";
+import { applyRetention, applyWindow } from "./policy-rules.ts";
+import { resolveStart } from "./start.ts";
+
+export interface Target {
+  task: Task;
+  runNow: boolean;
+  problem?: Problem;
+  notice?: string;
+}
+
+interface Surroundings {
+  owner: Owner;
+  now: number;
+  held?: HeldTask;
+  entry?: StatusEntry;
+}
+
+/** What Manager should hold for a task: the spec and the policy laid over whatever else it holds now. */
+export function targetOf(wanted: WantedTask, { owner, now, held, entry }: Surroundings): Target {
+  const task = held ? copyOf(held) : blankTask(wanted);
+  task.name = wanted.name;
+
+  const optionalFields: string[] = [];
+  for (const field of FIELDS_OF[wanted.type]) {
+    const value = wanted.values[field.name];
+    if (field.optional && value !== undefined) optionalFields.push(field.name);
+    if (!field.optional || value !== undefined || wasSetBySpec(field.name, held, entry)) writeField(task, field, value);
+  }
+
+  const start = resolveStart(wanted, task, held, now);
+  task.start = start.at;
+  task.labels = withLabels(task.labels, {
+    ...ownerLabels(owner),
+    ...start.labels,
+    [LABEL.optionalFields]: writeList(optionalFields) || undefined,
+  });
+  if (owesNoEarlierRun(task, held, owner, now)) task.labels[LABEL.scheduledSince] = formatTime(now);
+
+  applyWindow(task, wanted.rules);
+  const notice = wanted.type === "backup" ? applyRetention(task, wanted.rules, held) : undefined;
+  const problem = start.missed ? refusal("startDate", wanted.spec.startDate, MISSED_START) : undefined;
+  return { task, runNow: start.runNow === true, problem, notice };
+}
+
+const MISSED_START =
+  "has passed, and with no cron or interval the task would never run; expected a time to come, now, or a schedule";
+
+/** The label says the same as status, and outlives an Operator that erases status. */
+export const wasSetBySpec = (field: string, held: HeldTask | undefined, entry: StatusEntry | undefined): boolean =>
+  entry?.[field] !== undefined || readList(held?.labels[LABEL.optionalFields]).includes(field);
+
+/** Whether runs that the schedule would have had before now must not count as missed. */
+function owesNoEarlierRun(task: Task, held: HeldTask | undefined, owner: Owner, now: number): boolean {
+  if (!held) return task.start !== undefined && task.start < now;
+  const hasNoPast = held.start === undefined && held.runs.lastSuccess === undefined;
+  if (hasNoPast && held.labels[LABEL.instance] !== owner.instance) return true;
+  const rescheduled =
+    held.cron !== task.cron ||
+    held.intervalSeconds !== task.intervalSeconds ||
+    held.timezone !== task.timezone ||
+    held.start !== task.start;
+  // An edit must not hide a run that really was missed.
+  return rescheduled && !isRunOverdue(held, now);
+}
+
+/** Without the id and the run state: Manager would store counters that are sent back to it. */
+export function copyOf({ id: _id, cronStart: _cronStart, runs: _runs, ...task }: HeldTask): Task {
+  return { ...task, labels: { ...task.labels }, properties: { ...task.properties } };
+}
+
+const blankTask = ({ type, name }: WantedTask): Task => ({
+  type,
+  name,
+  labels: {},
+  enabled: true,
+  cron: "",
+  intervalSeconds: 0,
+  timezone: "",
+  start: undefined,
+  numRetries: 0,
+  retryWaitSeconds: 0,
+  window: [],
+  properties: {},
+});

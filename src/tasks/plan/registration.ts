@@ -1,0 +1,64 @@
+import { createHash } from "node:crypto";
+import { LABEL, type Owner, ownerLabels } from "../labels.ts";
+import { keyOf, type ObjectName, type Registration } from "../model.ts";
+import type { Change } from "./diff.ts";
+
+/** Fixed for good: ids derived from it own snapshots. */
+const ID_NAMESPACE = Buffer.from("6f1d3c0e8a5b4e27b9d47c52a1e0f3b8", "hex");
+
+/** A version 5 UUID. Later candidates serve when Manager holds the earlier ones under other names. */
+export function derivedId(instance: string, key: string, candidate = 0): string {
+  const name = [instance, key, ...(candidate ? [candidate] : [])].join("\n");
+  const bytes = createHash("sha1").update(ID_NAMESPACE).update(name).digest();
+  bytes.writeUInt8((bytes.readUInt8(6) & 0x0f) | 0x50, 6);
+  bytes.writeUInt8((bytes.readUInt8(8) & 0x3f) | 0x80, 8);
+  return bytes.toString("hex", 0, 16).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}
+
+export const isUuid = (text: string): boolean => /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
+
+/** What Manager should hold for a cluster. Port, TLS flags and other labels stay as they were found. */
+export function targetRegistration(
+  cluster: ObjectName,
+  { id, token, owner, held }: { id: string; token: string; owner: Owner; held?: Registration },
+): Registration {
+  return {
+    forceTlsDisabled: true,
+    forceNonSslPort: true,
+    ...held,
+    id,
+    name: keyOf(cluster),
+    host: `${cluster.name}-client.${cluster.namespace}.svc`,
+    token,
+    labels: { ...held?.labels, ...ownerLabels(owner) },
+  };
+}
+
+/** A changed token is named, and never shown. */
+export function registrationChanges(held: Registration | undefined, target: Registration): Change[] {
+  const changes: Change[] = [
+    { field: "host", from: held?.host, to: target.host },
+    ...[LABEL.ownerUid, LABEL.instance].map((name) => ({
+      field: `labels.${name}`,
+      from: held?.labels[name],
+      to: target.labels[name],
+    })),
+  ].filter(({ from, to }) => from !== to);
+  return held?.token === target.token ? changes : [...changes, { field: "authToken" }];
+}
+
+export function foreignOwnerError({ labels }: Registration, instance: string): string | undefined {
+  const holder = labels[LABEL.instance];
+  if (holder === undefined || holder === instance) return undefined;
+  return (
+    `the registration in Manager belongs to another instance of scylla-task-sync, ${JSON.stringify(holder)}; ` +
+    `removing its label ${LABEL.instance} hands it over to this one`
+  );
+}
+
+/** Manager stores labels from 3.3.1, and drops them without a word before. A version that is no release passes. */
+export function oldManagerError(version: string): string | undefined {
+  const [release, major, minor, patch] = /^v?([1-9]\d*)\.(\d+)(?:\.(\d+))?/.exec(version) ?? [];
+  if (!release || (Number(major) - 3 || Number(minor) - 3 || Number(patch ?? 0) - 1) >= 0) return undefined;
+  return `Manager ${release} drops the labels that mark our tasks; upgrade it to version 3.3.1 or later`;
+}

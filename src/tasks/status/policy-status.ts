@@ -1,0 +1,106 @@
+import {
+  type Condition,
+  type Policy,
+  type PolicyStatus,
+  type PolicyTaskStatus,
+  unmatchedRules,
+} from "../../resources/policy.ts";
+import { clip } from "../limits.ts";
+import { describeTask, formatTime, LIST_OF, type TaskType } from "../model.ts";
+import type { Report, TaskReport } from "./report.ts";
+
+interface Finding {
+  reason: string;
+  message: string;
+}
+
+/** `report` is undefined where the policy has no ScyllaCluster. `cqlError` is why its `cql` is not in Manager. */
+export function renderPolicyStatus(
+  policy: Policy,
+  report: Report | undefined,
+  cqlError: string | undefined,
+  now: number,
+): PolicyStatus {
+  const tasks = report?.tasks ?? [];
+  const unmatched = unmatchedRules(policy.spec, tasks).map(({ type, name, rules }) => ({
+    type,
+    name,
+    hasObjective: rules.maxAge !== undefined,
+    error: `the ScyllaCluster has no ${describeTask({ type, name })} in spec.${LIST_OF[type]}`,
+  }));
+  const entries = (type: TaskType): PolicyTaskStatus[] | undefined => {
+    const list = [
+      ...tasks.filter((task) => task.type === type).map(renderTask),
+      ...unmatched.filter((rule) => rule.type === type).map(({ name, error }) => ({ name, verdict: "error", error })),
+    ];
+    return list.length ? list : undefined;
+  };
+
+  const noCluster = report ? undefined : "no ScyllaCluster that this service watches has this namespace and name";
+  const notInSync = tasks.filter(({ verdict }) => verdict === "error");
+  const notReady = firstFinding({
+    NoScyllaCluster: [noCluster],
+    OperatorActive: report?.observeOnly ? report.notices : [],
+    ClusterError: [report?.error],
+    CqlError: [cqlError],
+    TaskError: notInSync.map((task) => `${describeTask(task)}: ${task.error}`),
+    UnknownTask: unmatched.map(({ error }) => error),
+  });
+
+  const objectives = tasks.filter(({ maxAgeSeconds }) => maxAgeSeconds !== undefined);
+  const isStale = ({ verdict, lastSuccess = now, maxAgeSeconds = Infinity }: TaskReport) =>
+    verdict === "overdue" || now - lastSuccess > maxAgeSeconds * 1000;
+  const unprotected = firstFinding({
+    NoScyllaCluster: [noCluster],
+    Overdue: tasks.filter(isStale).map((task) => `${describeTask(task)} is overdue`),
+    UnknownTask: unmatched.filter(({ hasObjective }) => hasObjective).map(({ error }) => error),
+    NoSuccessYet: objectives
+      .filter(({ lastSuccess }) => lastSuccess === undefined)
+      .map((task) => `${describeTask(task)} has not succeeded yet`),
+  });
+  const protectedAs = objectives.length
+    ? { reason: "ObjectivesMet", message: "every task with a maxAge has succeeded within it" }
+    : { reason: "NoObjectives", message: "no task has a maxAge, and none is overdue" };
+
+  return {
+    observedGeneration: policy.generation,
+    managerId: report?.managerId,
+    backups: entries("backup"),
+    repairs: entries("repair"),
+    conditions: [
+      condition(policy, "Ready", notReady, { reason: "InSync", message: "Manager holds what is specified" }, now),
+      condition(policy, "Protected", unprotected, protectedAs, now),
+    ],
+  };
+}
+
+const renderTask = ({ name, id, verdict, lastSuccess, error, notice, suspended }: TaskReport): PolicyTaskStatus => ({
+  name,
+  id,
+  verdict,
+  lastSuccess: lastSuccess === undefined ? undefined : formatTime(lastSuccess),
+  error,
+  notice,
+  suspended: suspended || undefined,
+});
+
+function firstFinding(messagesByReason: Record<string, (string | undefined)[]>): Finding | undefined {
+  for (const [reason, messages] of Object.entries(messagesByReason)) {
+    const message = messages.filter(Boolean).join("; ");
+    if (message) return { reason, message: clip(message) };
+  }
+  return undefined;
+}
+
+function condition(
+  policy: Policy,
+  type: Condition["type"],
+  failure: Finding | undefined,
+  success: Finding,
+  now: number,
+): Condition {
+  const status = failure ? "False" : "True";
+  const unchanged = policy.status.conditions?.find((old) => old.type === type && old.status === status);
+  const lastTransitionTime = unchanged?.lastTransitionTime ?? formatTime(now - (now % 1000));
+  return { type, status, ...(failure ?? success), observedGeneration: policy.generation, lastTransitionTime };
+}
