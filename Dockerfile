@@ -7,7 +7,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 
-# The Manager simulator and the helpers of docker-compose.yaml.
+# The Manager simulator and the helpers of docker-compose.yml.
 FROM sources AS dev
 ENV HOST=0.0.0.0 PORT=5080
 USER 65532:65532

@@ -4,7 +4,7 @@ import { apiServerArgs } from "../../dev/stack/control-plane.ts";
 import { run } from "../../dev/stack/process.ts";
 import { findPrograms } from "../../dev/stack/programs.ts";
 
-const FILE = fileURLToPath(new URL("../../docker-compose.yaml", import.meta.url));
+const FILE = fileURLToPath(new URL("../../docker-compose.yml", import.meta.url));
 const programs = await findPrograms(["docker-compose"]);
 
 async function services(env = {}) {
