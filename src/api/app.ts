@@ -2,10 +2,10 @@ import express, { type Express } from "express";
 import contract from "../../openapi/openapi.json" with { type: "json" };
 import type { Log } from "../shared/log.ts";
 import { isLoopback } from "../shared/loopback.ts";
-import { Gate } from "./auth.ts";
+import { Auth } from "./auth.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
 import { fleetRoutes } from "./fleet-routes.ts";
-import { Problem, sendProblems } from "./http-error.ts";
+import { HttpError, sendErrors } from "./http-error.ts";
 import { refuseOtherMethods } from "./methods.ts";
 import { Metrics } from "./metrics.ts";
 import { pageRoutes } from "./page-routes.ts";
@@ -17,7 +17,7 @@ export interface AppOptions {
 }
 
 export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log: Log): Express {
-  const gate = new Gate(service.access);
+  const auth = new Auth(service.access);
   const app = express().disable("x-powered-by").disable("etag");
   app.use((_request, response, next) => {
     response.set({ "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" });
@@ -29,8 +29,8 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     response.json({ status: "ok" });
   });
   app.get("/readyz", (_request, response) => {
-    const faults = service.faults();
-    if (faults.length) throw new Problem(503, `waiting for ${faults.join(" and ")}; the log has the cause`);
+    const outages = service.outages();
+    if (outages.length) throw new HttpError(503, `waiting for ${outages.join(" and ")}; the log has the cause`);
     response.json({ status: "ok" });
   });
   app.get("/openapi.json", (_request, response) => {
@@ -38,13 +38,13 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
   });
   app.get("/metrics", async (request, response) => {
     // A page on another site can point its own name at loopback, but the browser then sends that name as the Host.
-    if (!isLoopbackOnly || !isLoopback(request.hostname ?? "")) await gate.admitScraper(request);
+    if (!isLoopbackOnly || !isLoopback(request.hostname ?? "")) await auth.admitScraper(request);
     response.type(Metrics.contentType).send(await service.renderMetrics());
   });
 
-  app.use(pageRoutes(), fleetRoutes(service, gate), clusterRoutes(service, gate));
+  app.use(pageRoutes(), fleetRoutes(service, auth), clusterRoutes(service, auth));
   app.use(() => {
-    throw new Problem(404, "there is no such endpoint; /openapi.json lists them");
+    throw new HttpError(404, "there is no such endpoint; /openapi.json lists them");
   });
-  return app.use(sendProblems(log));
+  return app.use(sendErrors(log));
 }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Request } from "express";
 import type { Access, ClusterRight, User } from "../kubernetes/access.ts";
 import { keyOf, type ObjectName } from "../tasks/model.ts";
-import { Problem } from "./http-error.ts";
+import { HttpError } from "./http-error.ts";
 import { RateLimit } from "./rate-limit.ts";
 
 const MAX_KNOWN_TOKENS = 10_000;
@@ -11,10 +11,10 @@ const NAMESPACES_ASKED_AFRESH = 20;
 const NAMESPACE_RIGHTS_LAST_MS = 10_000;
 const REVIEWS_AT_ONCE = 8;
 
-const unauthorized = (detail: string) => new Problem(401, detail, { "WWW-Authenticate": "Bearer" });
+const unauthorized = (detail: string) => new HttpError(401, detail, { "WWW-Authenticate": "Bearer" });
 
 /** Lets a request through by its Kubernetes bearer token. Rights are asked for before anything is looked up. */
-export class Gate {
+export class Auth {
   readonly #perUser = new RateLimit(100, 300);
   /** Each token that is new here costs the API server a review, whoever sends it. */
   readonly #newTokensPerAddress = new RateLimit(20, 100);
@@ -33,7 +33,7 @@ export class Gate {
     if (!limit.take(username ?? request.socket.remoteAddress ?? "")) {
       const what = username ? "requests" : "new or bad tokens from one address";
       const detail = `too many ${what}; the limit is ${limit.perSecond} a second, in bursts of ${limit.burst}`;
-      throw new Problem(429, detail, { "Retry-After": "1" });
+      throw new HttpError(429, detail, { "Retry-After": "1" });
     }
 
     const user = await this.access.identify(token);
@@ -102,5 +102,5 @@ export class Gate {
   }
 }
 
-export const forbidden = ({ username }: User, what: string): Problem =>
-  new Problem(403, `${JSON.stringify(username)} may not ${what}`);
+export const forbidden = ({ username }: User, what: string): HttpError =>
+  new HttpError(403, `${JSON.stringify(username)} may not ${what}`);

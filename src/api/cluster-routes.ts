@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
 import { formatTime } from "../tasks/model.ts";
-import type { Gate } from "./auth.ts";
+import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
 import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
 import { preview } from "./preview.ts";
@@ -18,11 +18,11 @@ const RUNS_PER_CLUSTER = 20_000;
 /** Kubernetes stores no object over 1.5 MiB. */
 const readBody = promisify(raw({ type: () => true, limit: "2mb" }));
 
-export function clusterRoutes(service: Service, gate: Gate): Router {
+export function clusterRoutes(service: Service, auth: Auth): Router {
   const router = Router();
   const admit = async (request: Request, intent: "read" | "act") => {
     const name = clusterName(request);
-    const user = await gate.admit(request, intent, name);
+    const user = await auth.admit(request, intent, name);
     return { name, user, ...requireStarted(service) };
   };
 

@@ -1,9 +1,9 @@
 import { Router } from "express";
 import { keyOf, parseKey } from "../tasks/model.ts";
 import { VERDICTS } from "../tasks/status/verdict.ts";
-import { forbidden, type Gate } from "./auth.ts";
+import { type Auth, forbidden } from "./auth.ts";
 import { type ClusterView, clusterVerdict, clusterView } from "./cluster-view.ts";
-import { Problem } from "./http-error.ts";
+import { HttpError } from "./http-error.ts";
 import { choiceParameter, countParameter, textParameter } from "./parameters.ts";
 import type { Service } from "./service.ts";
 import { requireStarted } from "./started.ts";
@@ -11,19 +11,19 @@ import { requireStarted } from "./started.ts";
 /** A page ends early once it has this many, so that its size is bounded whatever the clusters hold. */
 const TASKS_PER_PAGE = 5000;
 
-export function fleetRoutes(service: Service, gate: Gate): Router {
+export function fleetRoutes(service: Service, auth: Auth): Router {
   const router = Router();
 
   router.get("/v1/clusters", async (request, response) => {
-    const user = await gate.identify(request);
+    const user = await auth.identify(request);
     const namespace = textParameter(request, "namespace");
     const verdict = choiceParameter(request, "verdict", VERDICTS);
     const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 100 });
     const runCount = countParameter(request, "nextRuns", { min: 0, max: 10, default: 5 });
     const after = readContinue(textParameter(request, "continue"));
     const { fleet } = requireStarted(service);
-    if (namespace) await gate.require(user, "list", namespace);
-    const visible = namespace ? new Set([namespace]) : await gate.namespacesFor(user, "list", fleet.namespaces());
+    if (namespace) await auth.require(user, "list", namespace);
+    const visible = namespace ? new Set([namespace]) : await auth.namespacesFor(user, "list", fleet.namespaces());
 
     const now = Date.now();
     const items: ClusterView[] = [];
@@ -43,11 +43,11 @@ export function fleetRoutes(service: Service, gate: Gate): Router {
   });
 
   router.post("/v1/resync", async (request, response) => {
-    const user = await gate.identify(request);
+    const user = await auth.identify(request);
     const namespace = textParameter(request, "namespace");
     const { fleet } = requireStarted(service);
-    if (namespace) await gate.require(user, "patch", namespace);
-    const namespaces = namespace ? new Set([namespace]) : await gate.namespacesFor(user, "patch", fleet.namespaces());
+    if (namespace) await auth.require(user, "patch", namespace);
+    const namespaces = namespace ? new Set([namespace]) : await auth.namespacesFor(user, "patch", fleet.namespaces());
     if (namespaces?.size === 0) throw forbidden(user, "patch the ScyllaClusters of any namespace that has some");
     response.status(202).json({ queued: await fleet.resyncAll(namespaces) });
   });
@@ -58,6 +58,7 @@ export function fleetRoutes(service: Service, gate: Gate): Router {
 /** The key of the last cluster that the caller was shown, so any replica can go on from it. */
 function readContinue(token: string | undefined): string {
   const key = Buffer.from(token ?? "", "base64url").toString();
-  if (token && !parseKey(key)) throw new Problem(400, "continue is not valid; expected the value from the page before");
+  if (token && !parseKey(key))
+    throw new HttpError(400, "continue is not valid; expected the value from the page before");
   return key;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "../controllers/cluster/context.ts";
-import { REQUEST, readNote } from "../controllers/cluster/state.ts";
+import { REQUEST, readStored } from "../controllers/cluster/state.ts";
 import type { Sweeper } from "../controllers/cluster/sweeper.ts";
 import { keyOf, type ObjectName, type ScyllaCluster } from "../tasks/model.ts";
 import type { Report } from "../tasks/status/report.ts";
@@ -74,7 +74,7 @@ export class Fleet {
       pause = Math.min(pause * 1.5, LONGEST_POLL_MS)
     ) {
       await sleep(pause);
-      if (await this.context.ledger.isRequestOpen(key, request)) continue;
+      if (await this.context.claims.isRequestOpen(key, request)) continue;
       const report = await this.reportOf(cluster);
       if (report.syncedAt) return report;
       // Either the cluster has gone, or Redis lost the request along with the report.
@@ -85,25 +85,25 @@ export class Fleet {
 
   /** For the namespaces given, or for all. Returns how many clusters that is. */
   async resyncAll(namespaces: ReadonlySet<string> | undefined): Promise<number> {
-    const { clusters, ledger, queue } = this.context;
+    const { clusters, claims, queue } = this.context;
     const selected = [...clusters.watcher.items].filter(([, { namespace }]) => namespaces?.has(namespace) ?? true);
     const keys = selected.map(([key]) => key);
     for (let from = 0; from < keys.length; from += REPORTS_AT_ONCE) {
-      await Promise.all(keys.slice(from, from + REPORTS_AT_ONCE).map((key) => ledger.addRequest(key, REQUEST.resync)));
+      await Promise.all(keys.slice(from, from + REPORTS_AT_ONCE).map((key) => claims.addRequest(key, REQUEST.resync)));
     }
     await (namespaces ? queue.addBackground(keys, "sweep") : this.sweeper.sweep());
     return keys.length;
   }
 
   async #request(key: string, request: string): Promise<void> {
-    await this.context.ledger.addRequest(key, request);
+    await this.context.claims.addRequest(key, request);
     await this.context.queue.addUrgent(key);
   }
 
   async #withReports(clusters: ScyllaCluster[]): Promise<Reported[]> {
-    const notes = await this.context.ledger.readReports(clusters.map(keyOf));
+    const stored = await this.context.claims.readReports(clusters.map(keyOf));
     return clusters.map((cluster, index) => {
-      const report = readNote<Report>(notes[index]);
+      const report = readStored<Report>(stored[index]);
       if (report?.uid !== cluster.uid) return { cluster, report: missingReport(cluster) };
       return { cluster, report: unlessStale(report, this.options.resyncIntervalMs, Date.now()) };
     });

@@ -9,7 +9,7 @@ import { type Log, messageOf } from "../shared/log.ts";
 import { Conflict, NotFound, StillWaiting } from "./request-errors.ts";
 
 /** An answer in the form of RFC 9457. */
-export class Problem extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     detail: string,
@@ -19,28 +19,28 @@ export class Problem extends Error {
   }
 }
 
-function asProblem(error: unknown): Problem | undefined {
-  if (error instanceof Problem) return error;
-  if (error instanceof NotFound) return new Problem(404, error.message);
-  if (error instanceof Conflict || error instanceof Blocked) return new Problem(409, error.message);
-  if (error instanceof ManagerRefusal) return new Problem(409, `Manager refused: ${error.message}`);
-  if (error instanceof ManagerOutage) return new Problem(502, error.message);
-  if (error instanceof StillWaiting) return new Problem(504, error.message);
+function asHttpError(error: unknown): HttpError | undefined {
+  if (error instanceof HttpError) return error;
+  if (error instanceof NotFound) return new HttpError(404, error.message);
+  if (error instanceof Conflict || error instanceof Blocked) return new HttpError(409, error.message);
+  if (error instanceof ManagerRefusal) return new HttpError(409, `Manager refused: ${error.message}`);
+  if (error instanceof ManagerOutage) return new HttpError(502, error.message);
+  if (error instanceof StillWaiting) return new HttpError(504, error.message);
   if (error instanceof KubernetesError || error instanceof RedisUnavailable || error instanceof ClaimLost) {
-    return new Problem(503, error.message, { "Retry-After": "5" });
+    return new HttpError(503, error.message, { "Retry-After": "5" });
   }
   // Express's own, such as for a body that is too large or a path that is not percent-encoded.
   const { status, limit } = Object(error);
-  if (status === 413) return new Problem(413, `the body is too large; the limit is ${limit / 2 ** 20} MiB`);
-  return status >= 400 && status < 500 ? new Problem(status, messageOf(error)) : undefined;
+  if (status === 413) return new HttpError(413, `the body is too large; the limit is ${limit / 2 ** 20} MiB`);
+  return status >= 400 && status < 500 ? new HttpError(status, messageOf(error)) : undefined;
 }
 
-export const sendProblems =
+export const sendErrors =
   (log: Log): ErrorRequestHandler =>
   (error, request, response, _next) => {
-    const known = asProblem(error);
+    const known = asHttpError(error);
     if (!known) log.error({ path: request.path, error: messageOf(error), stack: error?.stack }, "a request failed");
-    const { status, message, headers } = known ?? new Problem(500, "the service's log has the cause");
+    const { status, message, headers } = known ?? new HttpError(500, "the service's log has the cause");
     response
       .status(status)
       .set(headers)

@@ -1,5 +1,5 @@
 import { Router } from "express";
-import { Problem } from "./http-error.ts";
+import { HttpError } from "./http-error.ts";
 
 /** Answers 405 on a path of the contract, for a method that it does not list. */
 export function refuseOtherMethods(paths: Record<string, object>): Router {
@@ -8,7 +8,7 @@ export function refuseOtherMethods(paths: Record<string, object>): Router {
     const allowed = [...("get" in item ? ["GET", "HEAD"] : []), ...("post" in item ? ["POST"] : [])];
     const allow = allowed.join(", ");
     router.all(template.replace(/\{(\w+)\}/g, ":$1"), ({ method }, _response, next) => {
-      if (!allowed.includes(method)) throw new Problem(405, `this endpoint takes ${allow}`, { Allow: allow });
+      if (!allowed.includes(method)) throw new HttpError(405, `this endpoint takes ${allow}`, { Allow: allow });
       next("router");
     });
   }

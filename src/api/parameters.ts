@@ -1,26 +1,26 @@
 import type { Request } from "express";
 import { type ObjectName, parseKey, TASK_TYPES } from "../tasks/model.ts";
 import { quote } from "../values/value-error.ts";
-import { Problem } from "./http-error.ts";
+import { HttpError } from "./http-error.ts";
 import type { TaskName } from "./task-actions.ts";
 
 export function clusterName({ params }: Request): ObjectName {
   const name = parseKey(`${params.namespace}/${params.name}`);
-  if (!name) throw new Problem(404, "no ScyllaCluster can have that namespace and name");
+  if (!name) throw new HttpError(404, "no ScyllaCluster can have that namespace and name");
   return name;
 }
 
 export function taskName({ params }: Request): TaskName {
   const type = TASK_TYPES.find((candidate) => candidate === params.type);
   if (!type)
-    throw new Problem(404, `there is no type of task ${quote(String(params.type))}; expected backup or repair`);
+    throw new HttpError(404, `there is no type of task ${quote(String(params.type))}; expected backup or repair`);
   return { type, name: String(params.task) };
 }
 
 /** An empty parameter is an absent one. */
 export function textParameter({ query }: Request, name: string): string | undefined {
   const value = query[name];
-  if (Array.isArray(value)) throw new Problem(400, `${name} is given more than once`);
+  if (Array.isArray(value)) throw new HttpError(400, `${name} is given more than once`);
   return value ? String(value) : undefined;
 }
 
@@ -31,7 +31,7 @@ export function countParameter(
 ): number {
   const text = textParameter(request, name) ?? String(range.default);
   if (/^\d+$/.test(text) && Number(text) >= range.min && Number(text) <= range.max) return Number(text);
-  throw new Problem(
+  throw new HttpError(
     400,
     `${name} ${quote(text)} is not valid; expected a whole number from ${range.min} to ${range.max}`,
   );
@@ -45,5 +45,5 @@ export function choiceParameter<Choice extends string>(
   const text = textParameter(request, name);
   const choice = choices.find((candidate) => candidate === text);
   if (text === undefined || choice) return choice;
-  throw new Problem(400, `${name} ${quote(text)} is not valid; expected one of ${choices.join(", ")}`);
+  throw new HttpError(400, `${name} ${quote(text)} is not valid; expected one of ${choices.join(", ")}`);
 }

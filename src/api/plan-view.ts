@@ -3,13 +3,13 @@ import { formatTime, type TaskType } from "../tasks/model.ts";
 import type { Change } from "../tasks/plan/diff.ts";
 import { blocksRemoval, type Step } from "../tasks/plan/plan.ts";
 
-export type TaskAction = "none" | "create" | "update" | "rename" | "suspend" | "remove" | "keep" | "refuse";
+export type PlannedAction = "none" | "create" | "update" | "rename" | "suspend" | "remove" | "keep" | "refuse";
 
 export interface TaskPlan {
   type: TaskType;
   name: string;
   id: string | null;
-  action: TaskAction;
+  action: PlannedAction;
   changes: Change[];
   /** Manager starts a run as soon as it is written. */
   runsAtOnce: boolean;
@@ -67,12 +67,12 @@ function viewStep(step: Step, isRemoved: boolean): TaskPlan {
   };
 }
 
-function actionOf({ wanted, held, write, disable, problems }: Step): TaskAction {
-  if (!wanted) return "keep";
+function actionOf({ desired, held, write, disable, problems }: Step): PlannedAction {
+  if (!desired) return "keep";
   if (problems.length) return "refuse";
   if (!write) return disable ? "suspend" : "none";
   if (!held) return "create";
-  return held.name === wanted.name ? "update" : "rename";
+  return held.name === desired.name ? "update" : "rename";
 }
 
 function viewOrphan({ held }: Step): OrphanedBackup[] {

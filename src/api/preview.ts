@@ -21,8 +21,8 @@ const FUTURE_UID = "(not yet known)";
 /** A sync's reads, outside any sync. */
 export function observeNow(context: Context, cluster: ScyllaCluster, manager: ManagerClient): Promise<Observation> {
   const lookup = new Lookup(context, manager, keyOf(cluster));
-  const findHoldings = () => lookup.find({ recordedId: cluster.status.managerId });
-  return observe(context, cluster, { policy: readLivePolicy(context, cluster), findHoldings });
+  const findHeld = () => lookup.find({ recordedId: cluster.status.managerId });
+  return observe(context, cluster, { policy: readLivePolicy(context, cluster), findHeld });
 }
 
 /** What a sync would do now, or after a proposal was applied. Writes nothing. */
@@ -44,8 +44,8 @@ export async function preview(context: Context, name: ObjectName, proposal: Prop
     const current = await observeNow(context, cluster, context.newManagerClient());
     const policy = proposal.policy ? proposedPolicy(name, current.policy, proposal.policy) : current.policy;
     const plan = makePlan(context.instance, { ...current, policy });
-    const { token, holdings, cql } = current;
-    const held = holdings.registration;
+    const { token, inManager, cql } = current;
+    const held = inManager.registration;
 
     const changes = [
       ...(plan.registration?.changes ?? []),
@@ -54,7 +54,7 @@ export async function preview(context: Context, name: ObjectName, proposal: Prop
     ];
     const unmatched = unmatchedRules(
       policy?.spec ?? {},
-      plan.steps.filter(({ wanted }) => wanted),
+      plan.steps.filter(({ desired }) => desired),
     );
     const tooOld = held?.labels[LABEL.instance] ? undefined : await context.directory.versionError();
     // The Operator makes the Secret of a cluster that is yet to be applied.

@@ -6,7 +6,7 @@ import type { Fleet } from "./fleet.ts";
 export interface Service {
   access: Access;
   /** Why this replica should get no traffic. Manager is left out: its outage is something to report. */
-  faults(): string[];
+  outages(): string[];
   /** Undefined until the instance id is known. */
   started?: { context: Context; fleet: Fleet };
   renderMetrics(): Promise<string>;

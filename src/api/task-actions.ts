@@ -59,19 +59,19 @@ async function findAndAct(
 ): Promise<TaskName> {
   const observation = await observeNow(context, cluster, manager);
   const { steps } = makePlan(context.instance, observation);
-  const step = steps.find(({ wanted, held }) => wanted && isMeant({ ...wanted, id: held?.id }, task));
+  const step = steps.find(({ desired, held }) => desired && isMeant({ ...desired, id: held?.id }, task));
   if (!step) throw unknownTask(cluster, task);
-  await act(manager, observation.holdings.id, step, action);
+  await act(manager, observation.inManager.id, step, action);
   return { type: step.type, name: step.name };
 }
 
 async function act(manager: ManagerClient, id: string, task: Step, action: TaskAction): Promise<void> {
-  const { held, wanted, wasSuspended } = task;
+  const { held, desired, wasSuspended } = task;
   if (!held) throw new Conflict(`${describeTask(task)} is not in Manager yet; its status says why`);
 
   if (action === "run") return manager.startTask(id, held);
   // The next sync would undo either one.
-  if (wanted?.rules.suspend || wasSuspended) {
+  if (desired?.rules.suspend || wasSuspended) {
     throw new Conflict(`${describeTask(task)} is suspended by the ScyllaTaskPolicy; change it there`);
   }
   if (action === "pause") return manager.disableTask(id, held);
@@ -106,9 +106,9 @@ export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: T
 export const unknownTask = (cluster: ScyllaCluster, task: TaskName): NotFound =>
   new NotFound(`ScyllaCluster ${keyOf(cluster)} has no ${describeTask(task)}`);
 
-async function waitForClaim({ ledger }: Context, key: string): Promise<Claim> {
+async function waitForClaim({ claims }: Context, key: string): Promise<Claim> {
   for (const began = Date.now(); Date.now() - began < CLAIM_PATIENCE_MS; await sleep(CLAIM_PAUSE_MS)) {
-    const claim = await ledger.claim(key);
+    const claim = await claims.claim(key);
     if (claim) return claim;
   }
   throw new Conflict(`a sync of ${key} is waiting for Manager; try again when it has ended`);

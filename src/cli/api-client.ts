@@ -10,7 +10,7 @@ import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { parseInterval } from "../values/duration.ts";
 import { type ApiOptions, chooseServer, chooseToken } from "./api-options.ts";
 
-interface Call {
+interface CallOptions {
   query?: Record<string, string | undefined>;
   body?: unknown;
 }
@@ -36,7 +36,7 @@ export class ApiClient {
     return new ApiClient(server, await chooseToken(server, options), ca, timeoutMs);
   }
 
-  async call<Reply>(method: "GET" | "POST", path: string, call: Call = {}): Promise<Reply> {
+  async call<Reply>(method: "GET" | "POST", path: string, call: CallOptions = {}): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
       const { status, type, body } = await this.#send(method, path, call).catch((error) => {
         throw new Error(`no answer from ${this.server.origin}: ${this.#explain(error)}`);
@@ -54,7 +54,7 @@ export class ApiClient {
   }
 
   /** Every page. */
-  async listClusters(query: Call["query"]): Promise<ClusterView[]> {
+  async listClusters(query: CallOptions["query"]): Promise<ClusterView[]> {
     const clusters: ClusterView[] = [];
     let next: string | undefined;
     do {
@@ -67,7 +67,7 @@ export class ApiClient {
     return clusters;
   }
 
-  async #send(method: string, path: string, { query = {}, body }: Call) {
+  async #send(method: string, path: string, { query = {}, body }: CallOptions) {
     const { server, ca } = this;
     const search = new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])));
     const options = {

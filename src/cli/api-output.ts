@@ -11,7 +11,7 @@ process.stdout.on("error", (error) => {
 
 export const printLines = (lines: string[]): void => void process.stdout.write(asLines(lines));
 
-export const printRemarks = (lines: string[]): void => void process.stderr.write(asLines(lines));
+export const printToStderr = (lines: string[]): void => void process.stderr.write(asLines(lines));
 
 export const printJson = (value: unknown): void => printLines(JSON.stringify(value, null, 2).split("\n"));
 
@@ -54,11 +54,11 @@ export function printClusters(clusters: ClusterView[], { allNamespaces, output }
     (cluster.tasks.length ? cluster.tasks : [undefined]).map((task) => shown.map(([, , cell]) => cell(cluster, task))),
   );
   if (rows.length) printTable([shown.map(([title]) => title), ...rows]);
-  printRemarks(clusters.flatMap((cluster) => cluster.notices.map((notice) => `${keyOf(cluster)}: ${notice}`)));
+  printToStderr(clusters.flatMap((cluster) => cluster.notices.map((notice) => `${keyOf(cluster)}: ${notice}`)));
 }
 
-export const remarkOnNone = (namespace: string | undefined): void =>
-  printRemarks([
+export const sayNoneFound = (namespace: string | undefined): void =>
+  printToStderr([
     `No ScyllaClusters found in ${namespace ? `the namespace ${namespace}` : "any namespace that you may list"}.`,
   ]);
 

@@ -1,4 +1,4 @@
-import type { Finding, Judgement, Outcome } from "../manifests/judge.ts";
+import type { CheckedTask, FileProblem, Judgement } from "../manifests/judge.ts";
 import { describeTask } from "../tasks/model.ts";
 
 /** Control characters, and those that reorder or break a line. */
@@ -10,13 +10,13 @@ const printable = (line: string): string =>
 
 export const asLines = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");
 
-const placeOf = ({ file, line }: Finding): string => (line === undefined ? file : `${file}:${line}`);
+const placeOf = ({ file, line }: FileProblem): string => (line === undefined ? file : `${file}:${line}`);
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** One element to a line. */
-export function renderJson({ outcomes }: Judgement): string {
-  const elements = outcomes.map(({ file, cluster, type, name, error, nextRuns, request }, index) => {
+export function renderJson({ checked }: Judgement): string {
+  const elements = checked.map(({ file, cluster, type, name, error, nextRuns, request }, index) => {
     const element = {
       file,
       cluster: cluster ?? null,
@@ -26,22 +26,22 @@ export function renderJson({ outcomes }: Judgement): string {
       nextRuns: nextRuns ?? [],
       request: request ?? null,
     };
-    return `  ${JSON.stringify(element)}${index < outcomes.length - 1 ? "," : ""}`;
+    return `  ${JSON.stringify(element)}${index < checked.length - 1 ? "," : ""}`;
   });
   return asLines(elements.length ? ["[", ...elements, "]"] : ["[]"]);
 }
 
-export function renderText({ outcomes, warnings, clusterCount }: Judgement): string {
+export function renderText({ checked, warnings, clusterCount }: Judgement): string {
   const summary = [
     counted(clusterCount, "ScyllaCluster"),
-    counted(outcomes.filter(({ request }) => request).length, "valid task"),
-    counted(outcomes.filter(({ error }) => error).length, "error"),
+    counted(checked.filter(({ request }) => request).length, "valid task"),
+    counted(checked.filter(({ error }) => error).length, "error"),
     counted(warnings.length, "warning"),
   ];
-  return asLines([...outcomes.map(describeOutcome), summary.join(", ")]);
+  return asLines([...checked.map(describeChecked), summary.join(", ")]);
 }
 
-function describeOutcome({ cluster, type, name = "", error, nextRuns = [], request }: Outcome): string {
+function describeChecked({ cluster, type, name = "", error, nextRuns = [], request }: CheckedTask): string {
   const subject = [cluster, type && describeTask({ type, name })].filter(Boolean).join(" ");
   if (error) return [placeOf(error), "error", subject, error.message].filter(Boolean).join(": ");
   if (request?.enabled === false) return `${subject}: suspended by its ScyllaTaskPolicy`;

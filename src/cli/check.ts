@@ -22,7 +22,7 @@ export async function check(files: string[], options: { json?: boolean; now?: st
   const judgement = judge(manifests, now);
   await print(process.stderr, renderWarnings(judgement));
   await print(process.stdout, options.json ? renderJson(judgement) : renderText(judgement));
-  return judgement.outcomes.some(({ error }) => error) ? 1 : 0;
+  return judgement.checked.some(({ error }) => error) ? 1 : 0;
 }
 
 function parseClock(text: string): number | undefined {
@@ -45,7 +45,7 @@ async function readManifestFile(file: string): Promise<ManifestFile> {
     const cause = isNotUtf8
       ? "it is not UTF-8 text; save it as UTF-8"
       : (getSystemErrorMap().get(errno)?.[1] ?? message);
-    return { file, clusters: [], policies: [], remarks: [], errors: [{ message: `cannot read the file: ${cause}` }] };
+    return { file, clusters: [], policies: [], warnings: [], errors: [{ message: `cannot read the file: ${cause}` }] };
   }
   return { file, ...scanManifests(text) };
 }

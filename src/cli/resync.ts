@@ -3,7 +3,7 @@ import { messageOf } from "../shared/log.ts";
 import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
-import { printClusters, printJson, printLines, printRemarks, remarkOnNone } from "./api-output.ts";
+import { printClusters, printJson, printLines, printToStderr, sayNoneFound } from "./api-output.ts";
 
 /** Few, because these syncs share the queue's fast lane with people's edits. */
 const SYNCS_AT_ONCE = 4;
@@ -28,7 +28,7 @@ export async function resync(name: string | undefined, options: ApiOptions & { w
     : await syncAll(client, namespace);
   if (isJson) printJson(cluster ? synced[0] : { items: synced });
   else printClusters(synced, options);
-  printRemarks(failures);
+  printToStderr(failures);
   if (failures.length) throw new Error(`${failures.length} of ${failures.length + synced.length} requests failed`);
   return synced.length && synced.every(({ verdict }) => verdict !== "error") ? EXIT.fine : EXIT.trouble;
 }
@@ -39,7 +39,7 @@ const syncOne = (client: ApiClient, cluster: ObjectName) =>
 /** One that cannot be asked for, such as a cluster that was deleted meanwhile, holds up no other. */
 async function syncAll(client: ApiClient, namespace: string | undefined) {
   const listed = await client.listClusters({ namespace, nextRuns: "0" });
-  if (listed.length === 0) remarkOnNone(namespace);
+  if (listed.length === 0) sayNoneFound(namespace);
   const synced: ClusterView[] = [];
   const failures: string[] = [];
   const remaining = listed.values();

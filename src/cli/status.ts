@@ -2,7 +2,7 @@ import type { ClusterView } from "../api/cluster-view.ts";
 import type { Verdict } from "../tasks/status/verdict.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
-import { printClusters, printJson, remarkOnNone } from "./api-output.ts";
+import { printClusters, printJson, sayNoneFound } from "./api-output.ts";
 
 const TROUBLE: Verdict[] = ["error", "overdue", "failed"];
 
@@ -15,7 +15,7 @@ export async function status(name: string | undefined, options: ApiOptions): Pro
   if (name === undefined) {
     const namespace = await chooseScope(options);
     clusters = await client.listClusters({ ...query, namespace });
-    if (clusters.length === 0) remarkOnNone(namespace);
+    if (clusters.length === 0) sayNoneFound(namespace);
   } else {
     clusters = [await client.call<ClusterView>("GET", clusterPath(await chooseCluster(name, options)), { query })];
   }

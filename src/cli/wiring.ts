@@ -18,7 +18,7 @@ import { Policies } from "../kubernetes/policies.ts";
 import { Secrets } from "../kubernetes/secrets.ts";
 import { ManagerClient } from "../manager/client.ts";
 import { type CallResult, ManagerTransport } from "../manager/transport.ts";
-import { Ledger } from "../queue/claims.ts";
+import { Claims } from "../queue/claims.ts";
 import { KeyQueue } from "../queue/key-queue.ts";
 import { connectFailingFast } from "../queue/redis.ts";
 import { Slots } from "../queue/slots.ts";
@@ -53,7 +53,7 @@ export class Controller implements Service {
     const { settings, log } = this;
     const { signal } = this.#stopping;
     const context = this.#wire(settings.instance ?? (await this.#readInstance()));
-    const { clusters, secrets, policies, operator, ledger, queue, slots, instance } = context;
+    const { clusters, secrets, policies, operator, claims, queue, slots, instance } = context;
     const sweeper = new Sweeper(context, settings.resyncIntervalMs);
     const triggers = new Triggers(context, sweeper);
     const worker = new SyncWorker(context, this.#metrics.noteSync);
@@ -63,7 +63,7 @@ export class Controller implements Service {
     this.started = { context, fleet };
 
     const listed = Promise.all([clusters.watcher.start(signal), secrets.watcher.start(signal)]);
-    await Promise.all([ledger.start(), operator.start(signal), policies.watcher.start(signal)]);
+    await Promise.all([claims.start(), operator.start(signal), policies.watcher.start(signal)]);
     if (signal.aborted) return;
     queue.startWorker("urgent", settings.redis, () => settings.concurrency, worker.handle);
     queue.startWorker("background", settings.redis, () => slots.backgroundLimit, worker.handle);
@@ -77,18 +77,18 @@ export class Controller implements Service {
     void sweeper.keepSweeping(signal);
   }
 
-  faults(): string[] {
+  outages(): string[] {
     if (this.#stopping.signal.aborted) return ["the process to end"];
     if (!this.started) return ["Kubernetes"];
-    const { clusters, secrets, operator, ledger } = this.started.context;
-    const kubernetes = clusters.watcher.fault ?? secrets.watcher.fault ?? operator.fault;
-    const faults = [...(kubernetes ? ["Kubernetes"] : []), ...(ledger.fault ? ["Redis"] : [])];
-    return faults.length || this.#isWorking ? faults : ["the start"];
+    const { clusters, secrets, operator, claims } = this.started.context;
+    const kubernetes = clusters.watcher.outage ?? secrets.watcher.outage ?? operator.outage;
+    const outages = [...(kubernetes ? ["Kubernetes"] : []), ...(claims.outage ? ["Redis"] : [])];
+    return outages.length || this.#isWorking ? outages : ["the start"];
   }
 
   renderMetrics(): Promise<string> {
     const { started } = this;
-    const isReady = this.faults().length === 0;
+    const isReady = this.outages().length === 0;
     return this.#metrics.render({
       resyncIntervalSeconds: this.settings.resyncIntervalMs / 1000,
       concurrencyLimit: this.#throttle.limit,
@@ -104,7 +104,7 @@ export class Controller implements Service {
     const drained = context.queue.drain().catch(() => {});
     await this.#worker?.finish();
     // Without Redis the jobs cannot be handed back; another replica finds them stalled.
-    const loose = Promise.all([context.ledger.fault ? undefined : drained, context.events.flush()]);
+    const loose = Promise.all([context.claims.outage ? undefined : drained, context.events.flush()]);
     await Promise.race([loose, sleep(LOOSE_ENDS_MS)]);
   }
 
@@ -126,7 +126,7 @@ export class Controller implements Service {
     const { selection, onDelete } = settings;
     const prefix = `scylla-task-sync:${instance}`;
     // Installations of one instance share queues only if they watch the same clusters.
-    const notesPrefix = `${prefix}:${fingerprint(selection)}`;
+    const statePrefix = `${prefix}:${fingerprint(selection)}`;
     const redis = connectFailingFast(settings.redis, prefix);
     const slots = new Slots(this.#throttle);
     const secrets = new Secrets(api, selection.namespaces, log);
@@ -149,10 +149,10 @@ export class Controller implements Service {
       operator: new OperatorPresence(api, log),
       events: new EventRecorder(api, () => slots.lull(), log),
       directory: new Directory(newManagerClient),
-      queue: new KeyQueue(redis, notesPrefix, log),
-      ledger: new Ledger(
+      queue: new KeyQueue(redis, statePrefix, log),
+      claims: new Claims(
         redis,
-        { prefix, notesPrefix, notesLastMs: Math.max(DAY_MS, 3 * settings.resyncIntervalMs) },
+        { prefix, statePrefix, stateLastsMs: Math.max(DAY_MS, 3 * settings.resyncIntervalMs) },
         log,
       ),
       slots,

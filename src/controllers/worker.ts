@@ -5,7 +5,7 @@ import { RedisUnavailable } from "../queue/redis.ts";
 import { messageOf } from "../shared/log.ts";
 import { type ObjectName, parseKey } from "../tasks/model.ts";
 import type { Context } from "./cluster/context.ts";
-import { writeNotes } from "./cluster/state.ts";
+import { writeState } from "./cluster/state.ts";
 import { Sync, type Turn } from "./cluster/sync.ts";
 
 /** With the time that a read may hang, this keeps the catch-up after an outage within fifteen seconds. */
@@ -51,14 +51,14 @@ export class SyncWorker {
 
   async #claimAndSync(key: string, name: ObjectName, turn: Turn): ReturnType<Handler> {
     const { urgent } = turn;
-    const { ledger, slots } = this.context;
+    const { claims, slots } = this.context;
     if (!urgent) await slots.giveWay();
     if (this.#stopping) return "busy";
-    let claim = await ledger.claim(key);
+    let claim = await claims.claim(key);
     for (const pause of urgent ? CLAIM_PAUSES_MS : []) {
       if (claim) break;
       await sleep(pause);
-      claim = await ledger.claim(key);
+      claim = await claims.claim(key);
     }
     if (!claim) return "busy";
     await this.#sync(key, name, claim, turn);
@@ -67,16 +67,16 @@ export class SyncWorker {
 
   async #sync(key: string, name: ObjectName, claim: Claim, turn: Turn): Promise<void> {
     const began = Date.now();
-    let notes: Parameters<Claim["release"]>[0];
+    let stored: Parameters<Claim["release"]>[0];
     try {
-      const { memory, report, dueAt, isOutage } = await new Sync(this.context, name, claim, turn).run();
-      memory.outages = isOutage ? (memory.outages ?? 0) + 1 : undefined;
-      notes = writeNotes(memory, report);
-      const retryAt = memory.outages ? Math.min(dueAt, afterOutage(began, memory.outages)) : dueAt;
+      const { state, report, dueAt, isOutage } = await new Sync(this.context, name, claim, turn).run();
+      state.outages = isOutage ? (state.outages ?? 0) + 1 : undefined;
+      stored = writeState(state, report);
+      const retryAt = state.outages ? Math.min(dueAt, afterOutage(began, state.outages)) : dueAt;
       if (retryAt < Infinity) await this.context.queue.addRetry(key, retryAt - Date.now());
       this.onSynced((Date.now() - began) / 1000);
     } finally {
-      await claim.release(notes);
+      await claim.release(stored);
     }
   }
 }

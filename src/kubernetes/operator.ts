@@ -47,8 +47,8 @@ export class OperatorPresence {
     this.#taskCrd.onChange = (_key, before, after) => before !== after && this.onChange();
   }
 
-  get fault(): string | undefined {
-    return this.#leases.fault ?? this.#taskCrd.fault;
+  get outage(): string | undefined {
+    return this.#leases.outage ?? this.#taskCrd.outage;
   }
 
   async start(signal: AbortSignal): Promise<void> {
@@ -60,7 +60,7 @@ export class OperatorPresence {
   /** Why nothing may be written for a cluster, if so. Throws where that is not known. */
   reasonToObserve({ releasedByOperator }: Pick<ScyllaCluster, "releasedByOperator">): string | undefined {
     if (!this.#leases.hasListed || !this.#taskCrd.hasListed) {
-      throw new KubernetesError(`cannot tell whether Scylla Operator's own sync is active: ${this.fault}`);
+      throw new KubernetesError(`cannot tell whether Scylla Operator's own sync is active: ${this.outage}`);
     }
     if (this.#lease) {
       return (

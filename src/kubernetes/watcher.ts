@@ -46,7 +46,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
   readonly items = new Map<string, Item>();
   onChange: Listener<Item> = () => {};
   /** Why the cache may be behind, by namespace. */
-  readonly #faults = new Map<string, string>();
+  readonly #outages = new Map<string, string>();
   readonly #listed = new Set<string>();
   readonly #namespaces: string[];
 
@@ -56,11 +56,12 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     private readonly log: Log,
   ) {
     this.#namespaces = options.namespaces?.length ? options.namespaces : [""];
-    for (const namespace of this.#namespaces) this.#faults.set(namespace, `${options.resource.plural}: not listed yet`);
+    for (const namespace of this.#namespaces)
+      this.#outages.set(namespace, `${options.resource.plural}: not listed yet`);
   }
 
-  get fault(): string | undefined {
-    return this.#faults.values().next().value;
+  get outage(): string | undefined {
+    return this.#outages.values().next().value;
   }
 
   get hasListed(): boolean {
@@ -108,9 +109,10 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       this.#finishList(namespace, new Set());
       return;
     }
-    const fault = `${plural}: ${messageOf(error)}`;
-    if (this.#faults.get(namespace) !== fault) this.log.warn({ namespace, error: fault }, "cannot watch; trying again");
-    this.#faults.set(namespace, fault);
+    const outage = `${plural}: ${messageOf(error)}`;
+    if (this.#outages.get(namespace) !== outage)
+      this.log.warn({ namespace, error: outage }, "cannot watch; trying again");
+    this.#outages.set(namespace, outage);
   }
 
   async #list(namespace: string): Promise<string> {
@@ -141,7 +143,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       this.onChange(key, before, undefined);
     }
     this.#listed.add(namespace);
-    this.#faults.delete(namespace);
+    this.#outages.delete(namespace);
   }
 
   async #watch(namespace: string, position: { version?: string }, stop: AbortSignal): Promise<void> {
@@ -154,7 +156,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       const path = this.#path(namespace, { ...query, resourceVersion: position.version });
       const accept = this.options.metadataOnly ? METADATA_ONLY : undefined;
       const input = await this.api.stream({ path, accept }, ending.signal);
-      this.#faults.delete(namespace);
+      this.#outages.delete(namespace);
       // Dropping the watch raises an error on both, after the loop has stopped listening for it.
       const lines = createInterface({ input: input.on("error", () => {}) }).on("error", () => {});
       for await (const line of lines) {

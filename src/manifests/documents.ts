@@ -1,7 +1,7 @@
 import { type LoadOptions, load, YAMLException } from "js-yaml";
 import { clip } from "../tasks/limits.ts";
 import { type Lines, recordLines } from "./lines.ts";
-import { isMapping, ManifestError, type Mapping, type Path, type Remark } from "./manifest-error.ts";
+import { isMapping, type LineProblem, ManifestError, type Mapping, type Path } from "./manifest-error.ts";
 import { ANY_TAG_SCHEMA, isMergeKey, KUBECTL_SCHEMA } from "./scalars.ts";
 
 export const MAX_DEPTH = 100;
@@ -17,7 +17,7 @@ export interface Source {
 
 export interface Document {
   value: unknown;
-  remarks: Remark[];
+  warnings: LineProblem[];
   /** The line of the path, or of as much of it as exists. */
   lineOf(path: Path): number;
 }
@@ -91,13 +91,13 @@ export function readDocument(source: Source, budget: Budget): Document {
     }
     return line;
   }
-  return { value, remarks: located?.remarks ?? [], lineOf };
+  return { value, warnings: located?.warnings ?? [], lineOf };
 }
 
 function readWithLines(source: Source, budget: Budget) {
-  const { listener, lines, remarks } = recordLines(source.firstLine);
+  const { listener, lines, warnings } = recordLines(source.firstLine);
   const value = expand(parse(source, { schema: ANY_TAG_SCHEMA, json: true, listener }), source, budget, lines);
-  return { value, lines, remarks };
+  return { value, lines, warnings };
 }
 
 function parse(source: Source, options: LoadOptions): unknown {

@@ -1,6 +1,6 @@
 import { taskBody } from "../manager/task-body.ts";
 import { unmatchedRules } from "../resources/policy.ts";
-import { describeProblems, readTasks, specError } from "../tasks/desired/desired-tasks.ts";
+import { describeProblems, desiredTasks, specError } from "../tasks/desired/desired-tasks.ts";
 import { LABEL, withLabels } from "../tasks/labels.ts";
 import { clip } from "../tasks/limits.ts";
 import { describeTask, formatTime, keyOf, LIST_OF, TASK_TYPES, type TaskType, taskKey } from "../tasks/model.ts";
@@ -9,21 +9,21 @@ import { firstRuns } from "./forecast.ts";
 import { lintCluster, lintPolicy, type NewTask } from "./lint.ts";
 import type { Path } from "./manifest-error.ts";
 import type { ClusterManifest, Manifest, Manifests, PolicyManifest } from "./objects.ts";
-import { entryFaults, type Fault, policyFaults } from "./policy-problems.ts";
+import { entryProblems, type Problem, policyProblems } from "./policy-problems.ts";
 
-export interface Finding {
+export interface FileProblem {
   file: string;
   line?: number;
   message: string;
 }
 
 /** One task, or a fault of something larger: then `type` and `name` are absent, and for a file `cluster` too. */
-export interface Outcome {
+export interface CheckedTask {
   file: string;
   cluster?: string;
   type?: TaskType;
   name?: string;
-  error?: Finding;
+  error?: FileProblem;
   nextRuns?: string[];
   request?: Record<string, unknown>;
 }
@@ -34,8 +34,8 @@ export interface ManifestFile extends Manifests {
 }
 
 export interface Judgement {
-  outcomes: Outcome[];
-  warnings: Finding[];
+  checked: CheckedTask[];
+  warnings: FileProblem[];
   clusterCount: number;
 }
 
@@ -43,14 +43,14 @@ type InFile<Object> = Object & { file: string };
 
 interface JudgedPolicy extends InFile<PolicyManifest> {
   /** Entries that the API server would refuse. */
-  refused: Outcome[];
+  refused: CheckedTask[];
   isJoined: boolean;
 }
 
 const SHOWN_RUNS = 5;
 const NO_OWNER = { instance: "", uid: "" };
 
-const locate = ({ file, lineOf }: InFile<Manifest<unknown>>, { path, message }: Fault): Finding => ({
+const locate = ({ file, lineOf }: InFile<Manifest<unknown>>, { path, message }: Problem): FileProblem => ({
   file,
   line: lineOf(path),
   message,
@@ -59,15 +59,15 @@ const locate = ({ file, lineOf }: InFile<Manifest<unknown>>, { path, message }: 
 /** What the service would make of the files, if Manager held none of their tasks yet. */
 export function judge(files: ManifestFile[], now: number): Judgement {
   const clusterCount = files.reduce((count, { clusters }) => count + clusters.length, 0);
-  const judgement: Judgement = { outcomes: [], warnings: [], clusterCount };
+  const judgement: Judgement = { checked: [], warnings: [], clusterCount };
   const policies = files.flatMap(({ file, policies }) => policies.map((policy) => judgePolicy({ ...policy, file })));
   // Files for several environments may repeat a name. A policy beside its cluster wins; else the last, as on apply.
   const anywhere = new Map(policies.map((policy) => [keyOf(policy), policy]));
   const inFile = new Map(policies.map((policy) => [`${keyOf(policy)} ${policy.file}`, policy]));
 
-  for (const { file, clusters, errors, remarks } of files) {
-    for (const { line, message } of errors) judgement.outcomes.push({ file, error: { file, line, message } });
-    for (const remark of remarks) judgement.warnings.push({ file, ...remark });
+  for (const { file, clusters, errors, warnings } of files) {
+    for (const { line, message } of errors) judgement.checked.push({ file, error: { file, line, message } });
+    for (const warning of warnings) judgement.warnings.push({ file, ...warning });
     for (const cluster of clusters) {
       const policy = inFile.get(`${keyOf(cluster)} ${file}`) ?? anywhere.get(keyOf(cluster));
       if (policy) policy.isJoined = true;
@@ -77,14 +77,14 @@ export function judge(files: ManifestFile[], now: number): Judgement {
 
   const clusterKeys = new Set(files.flatMap(({ clusters }) => clusters.map(keyOf)));
   for (const policy of policies) {
-    const warn = (fault: Fault) => judgement.warnings.push(locate(policy, fault));
-    for (const fault of policyFaults(policy.spec)) {
-      const error = locate(policy, { ...fault, path: ["spec", ...fault.path] });
-      judgement.outcomes.push({ file: policy.file, cluster: keyOf(policy), error });
+    const warn = (problem: Problem) => judgement.warnings.push(locate(policy, problem));
+    for (const problem of policyProblems(policy.spec)) {
+      const error = locate(policy, { ...problem, path: ["spec", ...problem.path] });
+      judgement.checked.push({ file: policy.file, cluster: keyOf(policy), error });
     }
-    for (const fault of lintPolicy(policy.spec)) warn(fault);
+    for (const problem of lintPolicy(policy.spec)) warn(problem);
     if (policy.isJoined) continue;
-    for (const outcome of policy.refused) judgement.outcomes.push(outcome);
+    for (const task of policy.refused) judgement.checked.push(task);
     const reason = clusterKeys.has(keyOf(policy))
       ? "is replaced by another of that namespace and name"
       : "has no ScyllaCluster of that namespace and name in these files, so its task names are not checked";
@@ -95,11 +95,11 @@ export function judge(files: ManifestFile[], now: number): Judgement {
 
 function judgePolicy(policy: InFile<PolicyManifest>): JudgedPolicy {
   const refused = TASK_TYPES.flatMap((type) =>
-    entryFaults(policy.spec, type).flatMap((faults, index) => {
-      if (!faults[0]) return [];
+    entryProblems(policy.spec, type).flatMap((problems, index) => {
+      if (!problems[0]) return [];
       const name = String(policy.spec[LIST_OF[type]]?.[index]?.name);
-      const message = clip(faults.map((fault) => fault.message).join("; "));
-      const error = locate(policy, { path: ["spec", ...faults[0].path], message });
+      const message = clip(problems.map((problem) => problem.message).join("; "));
+      const error = locate(policy, { path: ["spec", ...problems[0].path], message });
       return { file: policy.file, cluster: keyOf(policy), type, name, error };
     }),
   );
@@ -110,43 +110,43 @@ function judgeCluster(
   cluster: InFile<ClusterManifest>,
   policy: JudgedPolicy | undefined,
   now: number,
-  { outcomes, warnings }: Judgement,
+  { checked, warnings }: Judgement,
 ): void {
   const subject = { file: cluster.file, cluster: keyOf(cluster) };
   const tooLarge = specError(cluster.spec);
   if (tooLarge) {
-    outcomes.push({ ...subject, error: locate(cluster, { path: ["spec"], message: tooLarge }) });
+    checked.push({ ...subject, error: locate(cluster, { path: ["spec"], message: tooLarge }) });
     return;
   }
 
-  const tasks = readTasks(cluster.spec, policy?.spec);
+  const tasks = desiredTasks(cluster.spec, policy?.spec);
   const status = { managerId: undefined, backups: [], repairs: [] };
-  const steps = planTasks({ wanted: tasks, held: [], status, owner: NO_OWNER, now });
-  const refused = new Map(policy?.refused.map((outcome) => [taskKey(outcome as Required<Outcome>), outcome]));
+  const steps = planTasks({ desired: tasks, held: [], status, owner: NO_OWNER, now });
+  const refused = new Map(policy?.refused.map((task) => [taskKey(task as Required<CheckedTask>), task]));
   const created: NewTask[] = [];
-  for (const { type, name, wanted, problems, write } of steps) {
-    const index = wanted?.index ?? 0;
+  for (const { type, name, desired, problems, write } of steps) {
+    const index = desired?.index ?? 0;
     const own = problems.find(({ inPolicy }) => !inPolicy);
     const path: Path = ["spec", LIST_OF[type], index, own?.field ?? "name"];
     const error = own
       ? locate(cluster, { path, message: describeProblems(problems) ?? "" })
       : refused.get(taskKey({ type, name }))?.error;
     if (error || !write) {
-      outcomes.push({ ...subject, type, name, error });
+      checked.push({ ...subject, type, name, error });
       continue;
     }
     const labels = withLabels(write.task.labels, { [LABEL.ownerUid]: undefined, [LABEL.instance]: undefined });
     const task = { ...write.task, labels };
     const nextRuns = task.enabled ? firstRuns(task, now, SHOWN_RUNS).map(formatTime) : [];
-    outcomes.push({ ...subject, type, name, nextRuns, request: taskBody(task, "create") });
+    checked.push({ ...subject, type, name, nextRuns, request: taskBody(task, "create") });
     created.push({ task, index });
   }
 
-  if (policy) for (const outcome of unmatchedEntries(policy, tasks)) outcomes.push(outcome);
-  for (const fault of lintCluster(cluster, created, now)) warnings.push(locate(cluster, fault));
+  if (policy) for (const task of unmatchedEntries(policy, tasks)) checked.push(task);
+  for (const problem of lintCluster(cluster, created, now)) warnings.push(locate(cluster, problem));
 }
 
-function unmatchedEntries(policy: JudgedPolicy, tasks: { type: TaskType; name: string }[]): Outcome[] {
+function unmatchedEntries(policy: JudgedPolicy, tasks: { type: TaskType; name: string }[]): CheckedTask[] {
   return unmatchedRules(policy.spec, tasks).map(({ type, name, rules }) => {
     const list = LIST_OF[type];
     const path = ["spec", list, policy.spec[list]?.indexOf(rules) ?? 0, "name"];

@@ -1,6 +1,6 @@
 import type { EventType, State } from "js-yaml";
 import { quote } from "../values/value-error.ts";
-import type { Remark } from "./manifest-error.ts";
+import type { LineProblem } from "./manifest-error.ts";
 
 /** For each mapping or list, the line of each of its keys or positions. */
 export type Lines = Map<unknown, Map<string | number, number>>;
@@ -17,7 +17,7 @@ const COLON = /[ \t]*:/y;
 /** Follows js-yaml through a document, noting where things are, and what kubectl would drop without a word. */
 export function recordLines(firstLine: number) {
   const lines: Lines = new Map();
-  const remarks: Remark[] = [];
+  const warnings: LineProblem[] = [];
   const open: Node[] = [];
 
   function keyLines(children: Node[]) {
@@ -26,7 +26,7 @@ export function recordLines(firstLine: number) {
       const key = typeof value === "object" ? "" : String(value);
       const earlier = found.get(key);
       if (earlier)
-        remarks.push({ line, message: `${quote(key)} is also set on line ${earlier}; only the last counts` });
+        warnings.push({ line, message: `${quote(key)} is also set on line ${earlier}; only the last counts` });
       found.set(key, line);
     }
     return found;
@@ -41,14 +41,14 @@ export function recordLines(firstLine: number) {
     const isKey = COLON.test(input);
     open.at(-1)?.children.push({ line: isKey ? line : opened, children: [], value, isKey });
 
-    if (tag?.startsWith("!") && remarks.at(-1)?.line !== opened) {
-      remarks.push({ line: opened, message: `${quote(tag)} is read as a YAML tag, and dropped; put it in quotes` });
+    if (tag?.startsWith("!") && warnings.at(-1)?.line !== opened) {
+      warnings.push({ line: opened, message: `${quote(tag)} is read as a YAML tag, and dropped; put it in quotes` });
     }
     if (typeof value === "object" && value !== null && !lines.has(value)) {
       lines.set(value, Array.isArray(value) ? itemLines(value, children) : keyLines(children));
     }
   }
-  return { listener, lines, remarks };
+  return { listener, lines, warnings };
 }
 
 /** An empty item may have no node. */

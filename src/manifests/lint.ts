@@ -8,7 +8,7 @@ import { quote } from "../values/value-error.ts";
 import { earlyRuns, longGap } from "./forecast.ts";
 import { isMapping, type Path } from "./manifest-error.ts";
 import type { ClusterManifest } from "./objects.ts";
-import { CQL_FIELDS, type Fault } from "./policy-problems.ts";
+import { CQL_FIELDS, type Problem } from "./policy-problems.ts";
 
 /** A task as it would be created, and its position among those of its type. */
 export interface NewTask {
@@ -20,7 +20,7 @@ const fieldNames = (type: TaskType) => ["name", "startDate", ...FIELDS_OF[type].
 const TASK_FIELDS_OF = { backup: fieldNames("backup"), repair: fieldNames("repair") };
 
 /** Paths start at the top of the object. */
-export function lintCluster({ spec, strayLists }: ClusterManifest, tasks: NewTask[], now: number): Fault[] {
+export function lintCluster({ spec, strayLists }: ClusterManifest, tasks: NewTask[], now: number): Problem[] {
   const running = (type: TaskType) => tasks.filter(({ task }) => task.type === type && task.enabled);
   return [
     ...strayLists.map((path) => ({
@@ -35,7 +35,7 @@ export function lintCluster({ spec, strayLists }: ClusterManifest, tasks: NewTas
   ];
 }
 
-export function lintPolicy(spec: PolicySpec): Fault[] {
+export function lintPolicy(spec: PolicySpec): Problem[] {
   return [
     ...unknownFields(spec, ["spec"], ["suspend", "cql", "backups", "repairs"]),
     ...unknownFields(spec.cql, ["spec", "cql"], CQL_FIELDS),
@@ -68,7 +68,7 @@ function unknownFields(
   path: Path,
   known: readonly string[],
   homeOf?: (field: string) => string | undefined,
-): Fault[] {
+): Problem[] {
   return Object.keys(isMapping(object) ? object : {})
     .filter((field) => !known.includes(field))
     .map((field) => {
@@ -105,7 +105,7 @@ function editDistance(from: string, to: string): number {
 const pathOf = ({ task, index }: NewTask): Path => ["spec", LIST_OF[task.type], index, task.cron ? "cron" : "interval"];
 
 /** Manager runs one task of a type at a time in a cluster. How long a run takes is unknown, so starts are compared. */
-function collisions(tasks: NewTask[], now: number): Fault[] {
+function collisions(tasks: NewTask[], now: number): Problem[] {
   if (tasks.length < 2) return [];
   const firstAt = new Map<number, Task>();
   return tasks.flatMap((entry) => {
@@ -128,7 +128,7 @@ function collisions(tasks: NewTask[], now: number): Fault[] {
 const WHOLE_CLUSTER = JSON.stringify([null, null, null]);
 
 /** Repairs of the same data count together, and frequent ones of the whole cluster cover all others. */
-function repairGaps(repairs: NewTask[], now: number): Fault[] {
+function repairGaps(repairs: NewTask[], now: number): Problem[] {
   const byScope = new Map<string, NewTask[]>();
   for (const repair of repairs.filter(({ task }) => !runsOnce(task))) {
     const { dc, keyspace, host } = repair.task.properties;

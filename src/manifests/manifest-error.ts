@@ -10,7 +10,7 @@ export class ManifestError extends Error {
   }
 }
 
-export interface Remark {
+export interface LineProblem {
   line: number;
   message: string;
 }

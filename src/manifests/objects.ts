@@ -12,7 +12,7 @@ import {
 } from "../tasks/model.ts";
 import { quote } from "../values/value-error.ts";
 import { type Document, MAX_ALIASED_VALUES, readDocument, splitDocuments } from "./documents.ts";
-import { isMapping, ManifestError, type Mapping, type Path, type Remark } from "./manifest-error.ts";
+import { isMapping, type LineProblem, ManifestError, type Mapping, type Path } from "./manifest-error.ts";
 
 export { ManifestError };
 
@@ -34,7 +34,7 @@ export interface Manifests {
   clusters: ClusterManifest[];
   policies: PolicyManifest[];
   /** What kubectl would drop from these objects without a word. */
-  remarks: Remark[];
+  warnings: LineProblem[];
 }
 
 /** The ScyllaClusters and policies in YAML or JSON, read as kubectl would. Throws the first ManifestError. */
@@ -48,7 +48,7 @@ const MAX_ERRORS = 1000;
 
 /** As `readManifests`, but a faulty document or object is set aside, and the others are read. */
 export function scanManifests(text: string, defaultNamespace = "default"): Manifests & { errors: ManifestError[] } {
-  const found: Manifests & { errors: ManifestError[] } = { clusters: [], policies: [], remarks: [], errors: [] };
+  const found: Manifests & { errors: ManifestError[] } = { clusters: [], policies: [], warnings: [], errors: [] };
   const budget = { values: MAX_ALIASED_VALUES + 2 * text.length };
   const attempt = (read: () => void) => {
     try {
@@ -79,10 +79,10 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
 
   for (const source of splitDocuments(text)) {
     attempt(() => {
-      const { value, remarks, lineOf } = readDocument(source, budget);
+      const { value, warnings, lineOf } = readDocument(source, budget);
       const before = count();
       if (value !== undefined && value !== null) collect(value, lineOf);
-      if (count() > before) for (const remark of remarks) found.remarks.push(remark);
+      if (count() > before) for (const warning of warnings) found.warnings.push(warning);
     });
   }
   return found;

@@ -1,10 +1,10 @@
 import type { PolicySpec } from "../resources/policy.ts";
-import { readTasks, refusal } from "../tasks/desired/desired-tasks.ts";
+import { desiredTasks, taskProblem } from "../tasks/desired/desired-tasks.ts";
 import { MAX_TASKS } from "../tasks/limits.ts";
 import { LIST_OF, TASK_TYPES, type TaskSpec, type TaskType } from "../tasks/model.ts";
 import { isMapping, type Path } from "./manifest-error.ts";
 
-export interface Fault {
+export interface Problem {
   path: Path;
   message: string;
 }
@@ -16,41 +16,42 @@ const SECRET_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-
 
 export const CQL_FIELDS = ["credentialsSecret", "tlsSecret"] as const;
 
-const fault = (path: Path, value: unknown, reason: string): Fault => ({
+const problemAt = (path: Path, value: unknown, reason: string): Problem => ({
   path,
-  message: refusal(String(path.at(-1)), value, reason, true).message,
+  message: taskProblem(String(path.at(-1)), value, reason, true).message,
 });
 
 /** Why the API server would refuse the parts of a policy that belong to no single task. Paths start in `spec`. */
-export function policyFaults(spec: PolicySpec): Fault[] {
-  const faults: Fault[] = [];
+export function policyProblems(spec: PolicySpec): Problem[] {
+  const problems: Problem[] = [];
   const { suspend = false, cql = {} } = spec;
   if (typeof suspend !== "boolean") {
-    faults.push(fault(["suspend"], suspend, "is not a flag; expected true or false, without quotes"));
+    problems.push(problemAt(["suspend"], suspend, "is not a flag; expected true or false, without quotes"));
   }
-  if (!isMapping(cql)) faults.push(fault(["cql"], cql, `is not a mapping; expected ${CQL_FIELDS.join(" or ")} in it`));
+  if (!isMapping(cql))
+    problems.push(problemAt(["cql"], cql, `is not a mapping; expected ${CQL_FIELDS.join(" or ")} in it`));
   for (const field of CQL_FIELDS) {
     const name = cql[field];
     if (name === undefined || (typeof name === "string" && SECRET_NAME.test(name))) continue;
-    faults.push(fault(["cql", field], name, "is not the name of a Secret; expected one such as db-manager"));
+    problems.push(problemAt(["cql", field], name, "is not the name of a Secret; expected one such as db-manager"));
   }
   for (const list of TASK_TYPES.map((type) => LIST_OF[type])) {
     const count = spec[list]?.length ?? 0;
     const message = `the ScyllaTaskPolicy has ${count} ${list}; the limit is ${MAX_TASKS}`;
-    if (count > MAX_TASKS) faults.push({ path: [list], message });
+    if (count > MAX_TASKS) problems.push({ path: [list], message });
   }
-  return faults;
+  return problems;
 }
 
 /** Why the API server would refuse each of a policy's entries of one type. Paths start in `spec`. */
-export function entryFaults(spec: PolicySpec, type: TaskType): Fault[][] {
+export function entryProblems(spec: PolicySpec, type: TaskType): Problem[][] {
   const list = LIST_OF[type];
   const names = new Set<unknown>();
   return (spec[list] ?? []).map((entry, index) => {
     const problems = parserProblems(entry, type);
     const refuse = (field: string, reason: string) => {
       if (!problems.some((problem) => problem.field === field))
-        problems.push(refusal(field, entry[field], reason, true));
+        problems.push(taskProblem(field, entry[field], reason, true));
     };
     const { name, maxAge, window } = entry;
     if (names.has(name)) refuse("name", `is used more than once; names must be unique among ${list}`);
@@ -69,7 +70,10 @@ export function entryFaults(spec: PolicySpec, type: TaskType): Fault[][] {
 /** The service reads an entry only beside a task of its name, so it is given one. */
 function parserProblems(entry: TaskSpec, type: TaskType) {
   const list = LIST_OF[type];
-  const [task] = readTasks({ backups: [], repairs: [], [list]: [{ name: "" }] }, { [list]: [{ ...entry, name: "" }] });
+  const [task] = desiredTasks(
+    { backups: [], repairs: [], [list]: [{ name: "" }] },
+    { [list]: [{ ...entry, name: "" }] },
+  );
   return task?.problems.filter(({ inPolicy }) => inPolicy) ?? [];
 }
 

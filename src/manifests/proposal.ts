@@ -1,7 +1,7 @@
 import type { PolicySpec } from "../resources/policy.ts";
 import { type ClusterSpec, keyOf, type ObjectName, TASK_TYPES } from "../tasks/model.ts";
 import { ManifestError, type Manifests } from "./objects.ts";
-import { entryFaults, policyFaults } from "./policy-problems.ts";
+import { entryProblems, policyProblems } from "./policy-problems.ts";
 
 /** What applying manifests would replace. */
 export interface Proposal {
@@ -15,11 +15,11 @@ export function proposalFor(manifests: Manifests, name: ObjectName): Proposal | 
   const isIt = (object: ObjectName) => keyOf(object) === keyOf(name);
   const [cluster, policy] = [manifests.clusters.findLast(isIt), manifests.policies.findLast(isIt)];
   if (policy) {
-    const [fault] = [
-      ...policyFaults(policy.spec),
-      ...TASK_TYPES.flatMap((type) => entryFaults(policy.spec, type).flat()),
+    const [problem] = [
+      ...policyProblems(policy.spec),
+      ...TASK_TYPES.flatMap((type) => entryProblems(policy.spec, type).flat()),
     ];
-    if (fault) throw new ManifestError(fault.message, policy.lineOf(["spec", ...fault.path]));
+    if (problem) throw new ManifestError(problem.message, policy.lineOf(["spec", ...problem.path]));
   }
   return cluster || policy ? { cluster: cluster?.spec, policy: policy?.spec } : undefined;
 }

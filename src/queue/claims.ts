@@ -7,8 +7,8 @@ import { unavailable } from "./redis.ts";
 export class ClaimLost extends Error {}
 
 /** What Redis keeps of a key between syncs. All of it can be rebuilt. */
-export interface Notes {
-  memory: string;
+export interface Stored {
+  state: string;
   report: string;
 }
 
@@ -16,20 +16,20 @@ export interface Notes {
 export interface Claim {
   /** No sync has been begun for this key, as far as Redis knows. */
   isFirst: boolean;
-  notes: Partial<Notes>;
-  /** What was asked of the next sync. Saving notes marks these as served. */
+  stored: Partial<Stored>;
+  /** What was asked of the next sync. Saving the state marks these as served. */
   requests: string[];
   /** Throws ClaimLost unless the claim is sure to outlast a write that begins now. */
   confirm(): Promise<void>;
-  release(notes?: Notes): Promise<void>;
+  release(stored?: Stored): Promise<void>;
 }
 
-interface LedgerOptions {
+interface ClaimsOptions {
   /** Claims are shared by all who might write to the same clusters. */
   prefix: string;
-  /** Notes are not: an installation that does not watch a cluster would take it for gone, and drop its report. */
-  notesPrefix: string;
-  notesLastMs: number;
+  /** State is not: an installation that does not watch a cluster would take it for gone, and drop its report. */
+  statePrefix: string;
+  stateLastsMs: number;
 }
 
 interface Holding {
@@ -58,14 +58,14 @@ for index = 3, #KEYS do
 end
 return reply`;
 
-// KEYS: epoch, quarantine, claim, memory, report, requests. ARGV: epoch, token, a claim's lifetime, that of notes.
+// KEYS: epoch, quarantine, claim, state, report, requests. ARGV: epoch, token, a claim's lifetime, that of the state.
 const CLAIM = `
 if redis.call("GET", KEYS[1]) ~= ARGV[1] or redis.call("EXISTS", KEYS[2]) == 1 then return nil end
 if not redis.call("SET", KEYS[3], ARGV[2], "NX", "PX", ARGV[3]) then return nil end
 local first = redis.call("SET", KEYS[4], "", "NX", "PX", ARGV[4]) and 1 or 0
 return { first, redis.call("GET", KEYS[4]), redis.call("GET", KEYS[5]) or "", redis.call("SMEMBERS", KEYS[6]) }`;
 
-// KEYS: claim, memory, report, requests. ARGV: token, then to save notes: their lifetime, memory, report, requests.
+// KEYS: claim, state, report, requests. ARGV: token, then to save the state: their lifetime, state, report, requests.
 const RELEASE = `
 if redis.call("GET", KEYS[1]) ~= ARGV[1] then return end
 redis.call("DEL", KEYS[1])
@@ -78,13 +78,13 @@ const SCRIPTS = { ledgerHeartbeat: HEARTBEAT, ledgerClaim: CLAIM, ledgerRelease:
 type Scripts = Record<keyof typeof SCRIPTS, (keyCount: number, ...values: (string | number)[]) => Promise<unknown>>;
 
 /**
- * Claims and notes in Redis. BullMQ's own locks are per job and vanish with a flush; a claim is per key, also covers
+ * Claims and state in Redis. BullMQ's own locks are per job and vanish with a flush; a claim is per key, also covers
  * writes made for the REST API, and is put back by its holder when Redis comes back empty.
  */
-export class Ledger {
+export class Claims {
   /** Redis is back, or has lost its data: whatever was queued may be gone. */
   onRecovery: () => void = () => {};
-  fault: string | undefined = "Redis: not connected yet";
+  outage: string | undefined = "Redis: not connected yet";
   #onFirstAnswer: () => void = () => {};
   #epoch: string | undefined;
   #beating: Promise<void> | undefined;
@@ -93,7 +93,7 @@ export class Ledger {
 
   constructor(
     private readonly redis: Redis,
-    private readonly options: LedgerOptions,
+    private readonly options: ClaimsOptions,
     private readonly log: Log,
   ) {
     for (const [name, lua] of Object.entries(SCRIPTS)) redis.defineCommand(name, { lua });
@@ -104,7 +104,7 @@ export class Ledger {
     this.redis.on("error", (error) => {
       this.#connectionError = error.message;
     });
-    this.redis.on("close", () => this.#noteFault("the connection is closed"));
+    this.redis.on("close", () => this.#noteOutage("the connection is closed"));
     this.redis.on("ready", () => void this.#beat());
     setInterval(() => void this.#beat(), HEARTBEAT_MS).unref();
     await new Promise<void>((resolve) => {
@@ -117,20 +117,20 @@ export class Ledger {
     if (this.#holdings.has(key)) return undefined;
     const holding = { token: randomUUID(), confirmedAt: performance.now(), lost: false };
     const keys = this.#keysOf(key);
-    const values = [this.#epoch ?? "", holding.token, CLAIM_LASTS_MS, this.options.notesLastMs];
+    const values = [this.#epoch ?? "", holding.token, CLAIM_LASTS_MS, this.options.stateLastsMs];
     const reply = await this.#run("ledgerClaim", [...this.#sharedKeys(), ...keys], values);
     if (!reply) return undefined;
     this.#holdings.set(key, holding);
 
-    const [first, memory, report, requests] = reply as [number, string, string, string[]];
+    const [first, state, report, requests] = reply as [number, string, string, string[]];
     return {
       isFirst: first === 1,
-      notes: { memory: memory || undefined, report: report || undefined },
+      stored: { state: state || undefined, report: report || undefined },
       requests,
       confirm: () => this.#confirm(holding),
-      release: async (notes) => {
+      release: async (stored) => {
         this.#holdings.delete(key);
-        const saved = notes ? [this.options.notesLastMs, notes.memory, notes.report, ...requests] : [];
+        const saved = stored ? [this.options.stateLastsMs, stored.state, stored.report, ...requests] : [];
         await this.#run("ledgerRelease", keys, [holding.token, ...saved]);
       },
     };
@@ -142,7 +142,7 @@ export class Ledger {
 
   async addRequest(key: string, request: string): Promise<void> {
     const name = this.#key("requests", key);
-    await Promise.all([this.redis.sadd(name, request), this.redis.pexpire(name, this.options.notesLastMs)]).catch(
+    await Promise.all([this.redis.sadd(name, request), this.redis.pexpire(name, this.options.stateLastsMs)]).catch(
       unavailable,
     );
   }
@@ -165,7 +165,7 @@ export class Ledger {
 
   #beat(): Promise<void> {
     this.#beating ??= this.#renewClaims()
-      .catch((error) => this.#noteFault(messageOf(error)))
+      .catch((error) => this.#noteOutage(messageOf(error)))
       .finally(() => {
         this.#beating = undefined;
       });
@@ -185,10 +185,10 @@ export class Ledger {
       holding.confirmedAt = sentAt;
     });
 
-    const recovered = this.#epoch !== undefined && (this.fault !== undefined || epoch !== this.#epoch);
+    const recovered = this.#epoch !== undefined && (this.outage !== undefined || epoch !== this.#epoch);
     if (recovered) this.log.info({}, "Redis is back");
     this.#epoch = epoch;
-    this.fault = this.#connectionError = undefined;
+    this.outage = this.#connectionError = undefined;
     this.#onFirstAnswer();
     if (recovered) this.onRecovery();
   }
@@ -202,10 +202,10 @@ export class Ledger {
     return Math.max(0, QUARANTINE_MS - 1000 * Number(/uptime_in_seconds:(\d+)/.exec(info)?.[1] ?? 0));
   }
 
-  #noteFault(message: string): void {
-    const fault = `Redis: ${this.#connectionError ?? (this.redis.status === "ready" ? message : "not connected")}`;
-    if (fault !== this.fault) this.log.warn({ error: fault }, "Redis is unavailable; syncs wait for it");
-    this.fault = fault;
+  #noteOutage(message: string): void {
+    const outage = `Redis: ${this.#connectionError ?? (this.redis.status === "ready" ? message : "not connected")}`;
+    if (outage !== this.outage) this.log.warn({ error: outage }, "Redis is unavailable; syncs wait for it");
+    this.outage = outage;
   }
 
   #run(script: keyof Scripts, keys: string[], values: (string | number)[]): Promise<unknown> {
@@ -213,8 +213,8 @@ export class Ledger {
   }
 
   #key(kind: string, key: string): string {
-    const { prefix, notesPrefix } = this.options;
-    return `${kind === "claim" || kind === "ledger" ? prefix : notesPrefix}:${kind}:${key}`;
+    const { prefix, statePrefix } = this.options;
+    return `${kind === "claim" || kind === "ledger" ? prefix : statePrefix}:${kind}:${key}`;
   }
 
   #keysOf = (key: string) => ["claim", "memory", "report", "requests"].map((kind) => this.#key(kind, key));

@@ -6,7 +6,7 @@ export type TaskType = (typeof TASK_TYPES)[number];
 /** The list that holds each type, in a ScyllaCluster's spec and status and in a policy. */
 export const LIST_OF = { backup: "backups", repair: "repairs" } as const;
 
-/** A task as the user wrote it. Nothing in it is trusted before `readTasks`. */
+/** A task as the user wrote it. Nothing in it is trusted before `desiredTasks`. */
 export type TaskSpec = Record<string, unknown>;
 
 export interface ClusterSpec {

@@ -1,7 +1,7 @@
 import { CronExpressionParser, CronField, CronMonth } from "cron-parser";
 import { memoise } from "../shared/memoise.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, phase, SECOND_MS } from "../shared/time.ts";
-import { DAY, type Field, HOUR, MINUTE, MONTH, parseField, SECOND, WEEKDAY } from "./cron-field.ts";
+import { type AllowedValues, DAY, HOUR, MINUTE, MONTH, parseField, SECOND, WEEKDAY } from "./cron-field.ts";
 import { ValueError } from "./value-error.ts";
 
 // The adapter to cron-parser. It searches wall times, as UTC, because its rules for clock changes are not Manager's.
@@ -43,7 +43,7 @@ export function parseCalendar([
   return { dates, clock };
 }
 
-function datesExpression(day: Field, month: Field, weekday: Field): string {
+function datesExpression(day: AllowedValues, month: AllowedValues, weekday: AllowedValues): string {
   const longestMonth = Math.max(...month.values.map((value) => CronMonth.daysInMonth[value - 1] ?? 0));
   // A date matches if it is in either list, so a field that leaves the choice to the other gets an empty one.
   const days = day.wildcard && !weekday.wildcard ? [] : day.values.filter((value) => value <= longestMonth);

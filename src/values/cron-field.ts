@@ -12,7 +12,7 @@ interface Bounds {
   names?: string[];
 }
 
-export interface Field {
+export interface AllowedValues {
   /** Ascending, without repeats. Empty for a field of commas alone, which Manager takes. */
   values: number[];
   /** Has a `*` or `?` with no step above 1. Of day and weekday, such a field leaves the choice to the other. */
@@ -46,7 +46,7 @@ function invalidItem(item: string, { label, min, max, names }: Bounds): ValueErr
   );
 }
 
-export function parseField(text: string, bounds: Bounds): Field {
+export function parseField(text: string, bounds: Bounds): AllowedValues {
   const values = new Set<number>();
   let wildcard = false;
   for (const item of text.split(",").filter((item) => item !== "")) {

@@ -5,8 +5,8 @@ import { bodyOf } from "../../dev/stack/api-client.ts";
 import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { CHART_CRDS } from "../../dev/stack/manifests.ts";
 import { readManifests } from "../../src/manifests/objects.ts";
-import { entryFaults, policyFaults } from "../../src/manifests/policy-problems.ts";
-import { readTasks } from "../../src/tasks/desired/desired-tasks.ts";
+import { entryProblems, policyProblems } from "../../src/manifests/policy-problems.ts";
+import { desiredTasks } from "../../src/tasks/desired/desired-tasks.ts";
 import { renderPolicyStatus } from "../../src/tasks/status/policy-status.ts";
 import { cluster } from "../unit/check-support.ts";
 
@@ -30,7 +30,7 @@ const create = (spec, query = "?dryRun=All&fieldValidation=Strict") =>
 /** The API server's message, or "" if it admits the policy. `check` must be of the same mind. */
 async function refusalOf(spec) {
   const { status, body } = await create(spec);
-  const faults = [...policyFaults(spec), ...["backup", "repair"].flatMap((type) => entryFaults(spec, type).flat())];
+  const faults = [...policyProblems(spec), ...["backup", "repair"].flatMap((type) => entryProblems(spec, type).flat())];
   expect(status, JSON.stringify({ spec, faults, message: body.message })).toBe(faults.length ? 422 : 201);
   return body.message ?? "";
 }
@@ -38,7 +38,7 @@ async function refusalOf(spec) {
 const withRule = (rule) => ({ backups: [{ name: "t", ...rule }], repairs: [{ name: "t", ...rule }] });
 
 const serviceAccepts = (rule) =>
-  readTasks({ backups: [], repairs: [{ name: "t" }] }, withRule(rule))[0].problems.length === 0;
+  desiredTasks({ backups: [], repairs: [{ name: "t" }] }, withRule(rule))[0].problems.length === 0;
 
 test.for([
   ...["26h", "9d", "1d12h", "30m1h", "1.5d", "0.25h", "90m", "1s", "0d1s", "9999d"].map((maxAge) => ({ maxAge })),

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { readTasks } from "../../src/tasks/desired/desired-tasks.ts";
+import { desiredTasks } from "../../src/tasks/desired/desired-tasks.ts";
 import { blocksRemoval, changesManager, planTasks } from "../../src/tasks/plan/plan.ts";
 import { renderEntry } from "../../src/tasks/status/cluster-status.ts";
 
@@ -40,10 +40,10 @@ export class World {
   task = (name) => this.held.find((task) => task.name === name);
 
   plan(spec, policy = {}) {
-    const wanted = readTasks({ backups: [], repairs: [], ...spec }, policy);
+    const desired = desiredTasks({ backups: [], repairs: [], ...spec }, policy);
     const { held, status, owner, now, suspended } = this;
     return planTasks({
-      wanted,
+      desired,
       held: structuredClone(held),
       status,
       owner,
@@ -62,10 +62,10 @@ export class World {
     this.suspended = new Set();
     for (const step of steps) {
       const held = this.apply(step, blocked.has(step.type));
-      if (blocksRemoval({ wanted: step.wanted, held })) blocked.add(step.type);
+      if (blocksRemoval({ desired: step.desired, held })) blocked.add(step.type);
       if (step.suspended && held) this.suspended.add(`${held.type}/${held.name}`);
-      if (!step.wanted) continue;
-      status[`${step.type}s`].push(held ? renderEntry(step.wanted, held, step.entry, this.now) : { name: step.name });
+      if (!step.desired) continue;
+      status[`${step.type}s`].push(held ? renderEntry(step.desired, held, step.entry, this.now) : { name: step.name });
     }
     this.status = status;
     return steps;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LABEL, readList, writeList } from "../../src/tasks/labels.ts";
-import { derivedId, targetRegistration } from "../../src/tasks/plan/registration.ts";
+import { derivedId, desiredRegistration } from "../../src/tasks/plan/registration.ts";
 import { backup, DAY, HOUR, heldTask, holds, NOW, World } from "./plan-support.ts";
 
 // Managers hold these values already. A change here needs code that still reads the old form.
@@ -82,7 +82,7 @@ test.for([
 
 test("a registration's name, host and labels", () => {
   const owner = { instance: "here", uid: "uid-1" };
-  expect(targetRegistration({ namespace: "prod", name: "db" }, { id: "id", token: "t", owner })).toMatchObject({
+  expect(desiredRegistration({ namespace: "prod", name: "db" }, { id: "id", token: "t", owner })).toMatchObject({
     name: "prod/db",
     host: "db-client.prod.svc",
     labels: OWNER,

@@ -26,7 +26,7 @@ export class Application {
     private readonly attempts: Attempts,
   ) {
     this.results = plan.steps.map((step) => ({ step, held: step.held }));
-    this.registration = observation.holdings.registration;
+    this.registration = observation.inManager.registration;
     if (observation.token instanceof SecretError) this.registrationError = observation.token.message;
   }
 
@@ -42,42 +42,42 @@ export class Application {
     if (!this.registrationWritten && !isRegistered(this.observation, this.plan)) return;
 
     for (const write of this.plan.cql) await this.#writeCql(this.registration, write);
-    for (const result of this.results) if (result.step.wanted) await this.#write(id, result);
-    for (const result of this.results) if (!result.step.wanted) await this.#removeOrKeep(id, result);
+    for (const result of this.results) if (result.step.desired) await this.#write(id, result);
+    for (const result of this.results) if (!result.step.desired) await this.#removeOrKeep(id, result);
     await this.#noteSuspensions();
     await this.#readBackStarts(id);
   }
 
   async #register(): Promise<void> {
     const { token, cluster } = this.observation;
-    const { target, changes } = this.plan.registration ?? {};
-    if (!target || token instanceof SecretError) return;
+    const { desired, changes } = this.plan.registration ?? {};
+    if (!desired || token instanceof SecretError) return;
     const refusal = await this.attempts.attempt("registration", [token.version, cluster.uid], () =>
-      this.registration ? this.manager.updateCluster(target) : this.manager.createCluster(target),
+      this.registration ? this.manager.updateCluster(desired) : this.manager.createCluster(desired),
     );
     if (refusal) {
       const hint = refusal.includes("unable to connect") ? "; a wrong auth token looks the same" : "";
       this.registrationError = `Manager refused the cluster: ${refusal}${hint}`;
       return;
     }
-    this.registration = target;
+    this.registration = desired;
     this.registrationWritten = true;
     if (changes?.some(({ field }) => field === "authToken")) this.attempts.endWaits();
   }
 
   async #writeCql(held: Registration, write: CqlWrite): Promise<void> {
     const { part, version, values } = write;
-    const target = write.apply(held);
+    const desired = write.apply(held);
     const refusal = await this.attempts.attempt(`cql/${part}`, [version], async () => {
       // Before the label goes, which is all that says whose they are.
       if (!values) await this.manager.deleteClusterSecret(held.id, part === "tls" ? "ssl_user_cert" : "cql_creds");
-      await this.manager.updateCluster(target, values);
+      await this.manager.updateCluster(desired, values);
     });
     if (refusal) {
       this.cqlRefusals.push(`Manager refused cql.${part}Secret: ${refusal}`);
       return;
     }
-    this.registration = target;
+    this.registration = desired;
     this.cqlWritten.push(write);
     // A backup is checked over CQL, so new credentials may be what it was waiting for.
     this.attempts.endWaits();
@@ -91,9 +91,9 @@ export class Application {
     });
     const label = writeList([...new Set(names)].sort()) || undefined;
     if (!held || held.labels[LABEL.suspendedTasks] === label) return;
-    const target = { ...held, labels: withLabels(held.labels, { [LABEL.suspendedTasks]: label }) };
-    const refusal = await this.attempts.attempt("suspensions", [label], () => this.manager.updateCluster(target));
-    if (!refusal) this.registration = target;
+    const desired = { ...held, labels: withLabels(held.labels, { [LABEL.suspendedTasks]: label }) };
+    const refusal = await this.attempts.attempt("suspensions", [label], () => this.manager.updateCluster(desired));
+    if (!refusal) this.registration = desired;
   }
 
   async #disable(clusterId: string, result: StepResult): Promise<void> {
@@ -107,9 +107,9 @@ export class Application {
   }
 
   async #write(clusterId: string, result: StepResult): Promise<void> {
-    const { write, wanted } = result.step;
+    const { write, desired } = result.step;
     if (!write) return;
-    const request = [wanted?.spec, wanted?.rules];
+    const request = [desired?.spec, desired?.rules];
     result.refusal ??= await this.attempts.attempt(taskKey(result.step), request, () =>
       result.held ? this.#update(clusterId, result, write) : this.#create(clusterId, result, write),
     );
@@ -134,7 +134,7 @@ export class Application {
     const { held, step } = result;
     if (!held || !step.remove) return;
     const isBlocked = this.results.some(
-      (other) => other.step.type === step.type && blocksRemoval({ wanted: other.step.wanted, held: other.held }),
+      (other) => other.step.type === step.type && blocksRemoval({ desired: other.step.desired, held: other.held }),
     );
     if (isBlocked) {
       result.keptRunning = true;
@@ -149,7 +149,8 @@ export class Application {
   /** Manager chose the start of a task that was created without one; status would otherwise change at the next sweep. */
   async #readBackStarts(clusterId: string): Promise<void> {
     const created = this.results.filter(({ step, written }) => written && !step.held);
-    if (!created.some(({ step, held }) => held?.start === undefined && step.wanted && showsStart(step.wanted))) return;
+    if (!created.some(({ step, held }) => held?.start === undefined && step.desired && showsStart(step.desired)))
+      return;
     const tasks = new Map((await this.manager.listTasks(clusterId))?.map((task) => [task.id, task]));
     for (const result of created) result.held = tasks.get(result.held?.id ?? "") ?? result.held;
   }

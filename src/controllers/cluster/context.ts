@@ -4,7 +4,7 @@ import type { OperatorPresence } from "../../kubernetes/operator.ts";
 import type { Policies } from "../../kubernetes/policies.ts";
 import type { Secrets } from "../../kubernetes/secrets.ts";
 import type { ClientHooks, ManagerClient } from "../../manager/client.ts";
-import type { Ledger } from "../../queue/claims.ts";
+import type { Claims } from "../../queue/claims.ts";
 import type { KeyQueue } from "../../queue/key-queue.ts";
 import type { Slots } from "../../queue/slots.ts";
 import type { Log } from "../../shared/log.ts";
@@ -23,7 +23,7 @@ export interface Context {
   events: EventRecorder;
   directory: Directory;
   queue: KeyQueue;
-  ledger: Ledger;
+  claims: Claims;
   slots: Slots;
   log: Log;
   newManagerClient(hooks?: ClientHooks): ManagerClient;

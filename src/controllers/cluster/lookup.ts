@@ -5,7 +5,7 @@ import { derivedId, isUuid } from "../../tasks/plan/registration.ts";
 import type { Context } from "./context.ts";
 
 /** What Manager holds for a cluster or, without a registration, the id to give it. */
-export interface Holdings {
+export interface HeldCluster {
   id: string;
   registration?: Registration;
   tasks: HeldTask[];
@@ -40,7 +40,7 @@ export class Lookup {
     this.#tasksOf(id).catch(() => {});
   }
 
-  async find({ recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<Holdings> {
+  async find({ recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<HeldCluster> {
     const { instance, directory } = this.context;
     const known = [lastSeenId, recordedId, directory.idOf(this.key)].filter((id): id is string => isUuid(id ?? ""));
     this.prefetch(known[0]);
@@ -67,7 +67,7 @@ export class Lookup {
     }
   }
 
-  async #withTasks(registration: Registration): Promise<Holdings> {
+  async #withTasks(registration: Registration): Promise<HeldCluster> {
     const tasks = await this.#tasksOf(registration.id);
     if (!tasks) throw new ManagerOutage("Manager lost the cluster while it was being read");
     return { id: registration.id, registration, tasks };

@@ -1,7 +1,7 @@
 import { KubernetesError } from "../../kubernetes/api.ts";
 import { SecretError } from "../../kubernetes/secrets.ts";
 import type { Policy } from "../../resources/policy.ts";
-import { readTasks, specError } from "../../tasks/desired/desired-tasks.ts";
+import { desiredTasks, specError } from "../../tasks/desired/desired-tasks.ts";
 import { isOwnedBy, LABEL, type Owner, readList, showsPolicy } from "../../tasks/labels.ts";
 import {
   keyOf,
@@ -14,18 +14,18 @@ import {
 } from "../../tasks/model.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
 import { changesManager, planTasks, type Step } from "../../tasks/plan/plan.ts";
-import { foreignOwnerError, registrationChanges, targetRegistration } from "../../tasks/plan/registration.ts";
+import { desiredRegistration, foreignOwnerError, registrationChanges } from "../../tasks/plan/registration.ts";
 import type { Context } from "./context.ts";
 import { type CqlSecrets, type CqlWrite, planCql, readCqlSecrets } from "./cql.ts";
 import { Blocked } from "./failure.ts";
-import type { Holdings } from "./lookup.ts";
+import type { HeldCluster } from "./lookup.ts";
 import type { Token } from "./tokens.ts";
 
 /** Everything that a plan is made from. */
 export interface Observation {
   cluster: ScyllaCluster;
   policy: Policy | undefined;
-  holdings: Holdings;
+  inManager: HeldCluster;
   token: Token | SecretError;
   cql: CqlSecrets;
 }
@@ -33,7 +33,7 @@ export interface Observation {
 export interface Plan {
   owner: Owner;
   /** Absent where the registration is as it should be, and where there is no token to write it with. */
-  registration?: { target: Registration; changes: Change[] };
+  registration?: { desired: Registration; changes: Change[] };
   cql: CqlWrite[];
   steps: Step[];
 }
@@ -42,7 +42,7 @@ export interface Plan {
 export async function readPolicy(context: Context, cluster: ObjectName, live: boolean): Promise<Policy | undefined> {
   const { watcher } = context.policies;
   const cached = watcher.items.get(keyOf(cluster));
-  return watcher.fault || (live && cached) ? readLivePolicy(context, cluster) : cached;
+  return watcher.outage || (live && cached) ? readLivePolicy(context, cluster) : cached;
 }
 
 export async function readLivePolicy(context: Context, cluster: ObjectName): Promise<Policy | undefined> {
@@ -57,7 +57,7 @@ export async function readLivePolicy(context: Context, cluster: ObjectName): Pro
 export async function observe(
   context: Context,
   cluster: ScyllaCluster,
-  sources: { policy: Promise<Policy | undefined>; findHoldings(): Promise<Holdings> },
+  sources: { policy: Promise<Policy | undefined>; findHeld(): Promise<HeldCluster> },
 ): Promise<Observation> {
   const tooLarge = specError(cluster.spec);
   if (tooLarge) throw new Blocked(tooLarge);
@@ -67,12 +67,12 @@ export async function observe(
       if (error instanceof SecretError) return error;
       throw error;
     });
-  const [holdings, knownPolicy, firstToken] = await Promise.all([
-    sources.findHoldings(),
+  const [inManager, knownPolicy, firstToken] = await Promise.all([
+    sources.findHeld(),
     sources.policy,
     context.tokens.hasRead(cluster) ? undefined : readToken(),
   ]);
-  const { registration, tasks } = holdings;
+  const { registration, tasks } = inManager;
   // Undoing a policy's work takes more than the watch's word that it is gone.
   const hadPolicy = !knownPolicy && ((registration && showsPolicy(registration)) || tasks.some(showsPolicy));
   const policy = hadPolicy ? await readLivePolicy(context, cluster) : knownPolicy;
@@ -80,21 +80,21 @@ export async function observe(
     firstToken ?? readToken(registration?.token),
     readCqlSecrets(context.secrets, policy),
   ]);
-  return { cluster, policy, holdings, token, cql };
+  return { cluster, policy, inManager, token, cql };
 }
 
 export function makePlan(
   instance: string,
-  { cluster, policy, holdings, token, cql }: Observation,
+  { cluster, policy, inManager, token, cql }: Observation,
   hints: { knownIds?: string[]; credentialsLost?: boolean } = {},
 ): Plan {
-  const { id, registration: held, tasks } = holdings;
+  const { id, registration: held, tasks } = inManager;
   const foreign = held && foreignOwnerError(held, instance);
   if (foreign) throw new Blocked(foreign);
 
   const owner = { instance, uid: cluster.uid };
   const steps = planTasks({
-    wanted: readTasks(cluster.spec, policy?.spec),
+    desired: desiredTasks(cluster.spec, policy?.spec),
     held: tasks,
     status: cluster.status,
     owner,
@@ -105,9 +105,9 @@ export function makePlan(
   });
   const plan: Plan = { owner, steps, cql: planCql(cql, held, hints.credentialsLost === true) };
   if (token instanceof SecretError) return plan;
-  const target = targetRegistration(cluster, { id, token: token.token, owner, held });
-  const changes = registrationChanges(held, target);
-  return changes.length ? { ...plan, registration: { target, changes } } : plan;
+  const desired = desiredRegistration(cluster, { id, token: token.token, owner, held });
+  const changes = registrationChanges(held, desired);
+  return changes.length ? { ...plan, registration: { desired, changes } } : plan;
 }
 
 /** The label outlives the policy. Its status stands in where Manager, before 3.7, took no label with the database down. */
@@ -120,8 +120,8 @@ export function suspendedTasks(held: Registration | undefined, policy: Policy | 
   return new Set([...readList(held?.labels[LABEL.suspendedTasks]), ...inStatus]);
 }
 
-export const isRegistered = ({ holdings }: Observation, { owner }: Plan): boolean =>
-  holdings.registration !== undefined && isOwnedBy(holdings.registration.labels, owner);
+export const isRegistered = ({ inManager }: Observation, { owner }: Plan): boolean =>
+  inManager.registration !== undefined && isOwnedBy(inManager.registration.labels, owner);
 
 export const hasWrites = ({ registration, cql, steps }: Plan): boolean =>
   registration !== undefined || cql.length > 0 || steps.some(changesManager);

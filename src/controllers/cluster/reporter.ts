@@ -3,17 +3,17 @@ import type { ClusterStatus, ObjectName, ScyllaCluster } from "../../tasks/model
 import { keyOf } from "../../tasks/model.ts";
 import { announceActs, announceTroubles } from "../../tasks/status/events.ts";
 import type { Report } from "../../tasks/status/report.ts";
-import { type Outcome, renderFailure, renderOutcome, type StepResult } from "../../tasks/status/task-reports.ts";
+import { reportFailure, reportResults, type StepResult, type TaskReports } from "../../tasks/status/task-reports.ts";
 import type { Application } from "./apply.ts";
 import type { Context } from "./context.ts";
 import { cqlErrors } from "./cql.ts";
 import { asFailure, type Failure } from "./failure.ts";
-import type { Memory } from "./state.ts";
+import type { ClusterState } from "./state.ts";
 import { ERASURE_NOTICE, publishPolicyStatus, publishStatus } from "./write-status.ts";
 
 /** What a sync has learnt and done. It may have failed at any point, so most of it may be missing. */
 export interface Progress {
-  memory: Memory;
+  state: ClusterState;
   earlier?: Report;
   cluster?: ScyllaCluster;
   policy?: Policy;
@@ -24,7 +24,7 @@ export interface Progress {
 }
 
 export interface Conclusion {
-  memory: Memory;
+  state: ClusterState;
   report: Report | undefined;
   /** When a held-back write is due. Infinity if there is none. */
   dueAt: number;
@@ -37,7 +37,7 @@ export const recordedId = ({ cluster, earlier, policy }: Progress): string | und
 
 /** The one exit of a sync, however far it came: status, a policy's status, Events, and the report. */
 export async function conclude(context: Context, cluster: ScyllaCluster, progress: Progress): Promise<Conclusion> {
-  const { memory, earlier, policy, observeOnly, application, failure } = progress;
+  const { state, earlier, policy, observeOnly, application, failure } = progress;
   const error = failure?.message ?? application?.registrationError;
   const { entries, tasks, notices } = render(cluster, progress, error);
   const managerId = application?.registration?.id ?? recordedId(progress);
@@ -56,12 +56,12 @@ export async function conclude(context: Context, cluster: ScyllaCluster, progres
   };
 
   const writes = await Promise.allSettled([
-    mayWriteStatus(context, cluster) ? publishStatus(context, cluster, status, memory) : undefined,
+    mayWriteStatus(context, cluster) ? publishStatus(context, cluster, status, state) : undefined,
     policy && publishPolicyStatus(context, policy, report, cqlProblems.join("; ") || undefined),
   ]);
   const unwritten = writes.flatMap((write) => (write.status === "rejected" ? [asFailure(write.reason).message] : []));
   report.notices.push(...unwritten.map((message) => `status cannot be written: ${message}`));
-  if ((memory.erasure?.attempts ?? 0) > 1) report.notices.push(ERASURE_NOTICE);
+  if ((state.erasure?.attempts ?? 0) > 1) report.notices.push(ERASURE_NOTICE);
 
   for (const event of [
     ...(application ? announceActs(application) : []),
@@ -72,13 +72,13 @@ export async function conclude(context: Context, cluster: ScyllaCluster, progres
     context.events.record(cluster, event);
   }
   const dueAt = (writes[0].status === "fulfilled" && writes[0].value) || Infinity;
-  return { memory, report, dueAt, isOutage: failure?.isOutage === true || unwritten.length > 0 };
+  return { state, report, dueAt, isOutage: failure?.isOutage === true || unwritten.length > 0 };
 }
 
 /** For a name that no selected ScyllaCluster has. */
 export async function concludeAbsence(context: Context, name: ObjectName, progress: Progress): Promise<Conclusion> {
   const { policy } = progress;
-  const { registrationId, waits, outages } = progress.memory;
+  const { registrationId, waits, outages } = progress.state;
   let { failure } = progress;
   context.tokens.forget(keyOf(name));
   try {
@@ -91,8 +91,8 @@ export async function concludeAbsence(context: Context, name: ObjectName, progre
   if (failure && !outages) {
     context.log.warn({ cluster: keyOf(name), error: failure.message }, "cannot see to a cluster that is gone");
   }
-  const memory = { registrationId, waits, outages };
-  return { memory, report: undefined, dueAt: Infinity, isOutage: failure?.isOutage === true };
+  const state = { registrationId, waits, outages };
+  return { state, report: undefined, dueAt: Infinity, isOutage: failure?.isOutage === true };
 }
 
 /** A failure may have come before the Operator was asked about; where that is unknown, status may be its own. */
@@ -104,13 +104,13 @@ function mayWriteStatus({ operator }: Context, cluster: ScyllaCluster): boolean 
   }
 }
 
-function render(cluster: ScyllaCluster, progress: Progress, error: string | undefined): Outcome {
+function render(cluster: ScyllaCluster, progress: Progress, error: string | undefined): TaskReports {
   const { application, observeOnly, earlier, policy } = progress;
   if (!application?.registration) {
     const message = error ?? observeOnly ?? "the cluster is not registered in Manager";
-    return renderFailure(cluster, message, { report: earlier, policy });
+    return reportFailure(cluster, message, { report: earlier, policy });
   }
-  return renderOutcome(observeOnly ? application.results.map(asObserved) : application.results, error, Date.now());
+  return reportResults(observeOnly ? application.results.map(asObserved) : application.results, error, Date.now());
 }
 
 /** While the Operator syncs a cluster, a task of its making is judged by its runs; one that it has not made is an error. */
@@ -122,17 +122,13 @@ function asObserved(result: StepResult): StepResult {
 }
 
 /** A task that is ours by its id in status alone must not become a stranger's when its entry goes. */
-function rememberIds(
-  { memory, application, observeOnly }: Progress,
-  before: ClusterStatus,
-  after: ClusterStatus,
-): void {
+function rememberIds({ state, application, observeOnly }: Progress, before: ClusterStatus, after: ClusterStatus): void {
   const idsOf = ({ backups, repairs }: ClusterStatus) => [...backups, ...repairs].flatMap(({ id }) => id ?? []);
   const ids = application?.registration
     ? application.results.flatMap(({ held, removed }) => (held && !removed ? [held.id] : []))
-    : [...(memory.knownIds ?? []), ...idsOf(before)];
+    : [...(state.knownIds ?? []), ...idsOf(before)];
   const inStatus = new Set(idsOf(after));
   const knownIds = observeOnly ? [] : [...new Set(ids)].filter((id) => !inStatus.has(id));
-  memory.knownIds = knownIds.length ? knownIds : undefined;
-  memory.registrationId = application?.registration?.id ?? memory.registrationId;
+  state.knownIds = knownIds.length ? knownIds : undefined;
+  state.registrationId = application?.registration?.id ?? state.registrationId;
 }

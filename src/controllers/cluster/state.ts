@@ -1,9 +1,9 @@
-import type { Claim, Notes } from "../../queue/claims.ts";
+import type { Claim, Stored } from "../../queue/claims.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Wait } from "./backoff.ts";
 
 /** What one sync leaves for the next, in Redis. Losing it costs some calls, and no correctness. */
-export interface Memory {
+export interface ClusterState {
   /** The id under which the cluster's name was last found, ours or not. */
   registrationId?: string;
   /** Refused writes, by what they were for. */
@@ -19,18 +19,18 @@ export interface Memory {
 
 export const REQUEST = { resync: "resync", refresh: "refresh", credentialsLost: "credentials-lost" } as const;
 
-/** Replicas of two releases share Redis during an upgrade; each reads only the notes of its own format. */
+/** Replicas of two releases share Redis during an upgrade; each reads only the stored of its own format. */
 const FORMAT = "1";
 
-export const readNote = <Note>(text: string | null | undefined): Note | undefined =>
+export const readStored = <Value>(text: string | null | undefined): Value | undefined =>
   text?.startsWith(`${FORMAT}{`) ? JSON.parse(text.slice(FORMAT.length)) : undefined;
 
-export const readNotes = ({ notes }: Claim): { memory: Memory; report: Report | undefined } => ({
-  memory: readNote<Memory>(notes.memory) ?? {},
-  report: readNote<Report>(notes.report),
+export const readState = ({ stored }: Claim): { state: ClusterState; report: Report | undefined } => ({
+  state: readStored<ClusterState>(stored.state) ?? {},
+  report: readStored<Report>(stored.report),
 });
 
-export const writeNotes = (memory: Memory, report: Report | undefined): Notes => ({
-  memory: FORMAT + JSON.stringify(memory),
+export const writeState = (state: ClusterState, report: Report | undefined): Stored => ({
+  state: FORMAT + JSON.stringify(state),
   report: report ? FORMAT + JSON.stringify(report) : "",
 });

@@ -28,7 +28,7 @@ export class Sweeper {
   async keepSweeping(signal: AbortSignal): Promise<void> {
     const { intervalMs } = this;
     // A turn that was taken under a longer interval, before a restart, must not hold up this one.
-    const takeTurn = () => this.context.ledger.takeTurn(`sweep/${intervalMs}`, intervalMs).catch(() => false);
+    const takeTurn = () => this.context.claims.takeTurn(`sweep/${intervalMs}`, intervalMs).catch(() => false);
     await takeTurn();
     while (!signal.aborted) {
       await sleep(Math.min(intervalMs / TURN_CHECKS_PER_INTERVAL, 1000), undefined, { ref: false });
@@ -84,7 +84,7 @@ export class Sweeper {
   }
 
   async #review(listed: ListedCluster[]): Promise<void> {
-    const { instance, clusters, ledger, queue } = this.context;
+    const { instance, clusters, claims, queue } = this.context;
     const keys: string[] = [];
     for (const { name: key, labels, hasCredentials } of listed) {
       const name = parseKey(key);
@@ -92,7 +92,7 @@ export class Sweeper {
       if (!clusters.watcher.items.has(key)) keys.push(key);
       else if (labels[LABEL.credentialsVersion] && !hasCredentials) {
         // Only this listing shows whether Manager still has them.
-        await ledger.addRequest(key, REQUEST.credentialsLost);
+        await claims.addRequest(key, REQUEST.credentialsLost);
         await queue.addRetry(key, 0);
       }
     }

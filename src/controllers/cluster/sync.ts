@@ -14,7 +14,7 @@ import { asFailure, Blocked } from "./failure.ts";
 import { Lookup } from "./lookup.ts";
 import { hasWrites, makePlan, observe, readPolicy } from "./observe.ts";
 import { type Conclusion, conclude, concludeAbsence, type Progress, recordedId } from "./reporter.ts";
-import { REQUEST, readNotes } from "./state.ts";
+import { REQUEST, readState } from "./state.ts";
 
 export interface Turn {
   urgent: boolean;
@@ -39,12 +39,12 @@ export class Sync {
     private readonly turn: Turn,
   ) {
     this.#key = keyOf(name);
-    const { memory, report: earlier } = readNotes(claim);
-    this.#progress = { memory, earlier };
-    this.#attempts = new Attempts(memory.waits);
+    const { state, report: earlier } = readState(claim);
+    this.#progress = { state, earlier };
+    this.#attempts = new Attempts(state.waits);
     if (claim.requests.some((request) => request.startsWith(REQUEST.resync))) {
       this.#attempts.endWaits();
-      memory.erasure &&= { ...memory.erasure, until: 0 };
+      state.erasure &&= { ...state.erasure, until: 0 };
     }
     this.#manager = context.newManagerClient({
       beforeCall: (isWrite) => this.#beforeCall(isWrite),
@@ -61,7 +61,7 @@ export class Sync {
     const trustsCache = !this.turn.urgent && cached !== undefined && statusShowsSpec(cached);
     progress.cluster = cached;
     progress.policy = context.policies.watcher.items.get(this.#key);
-    if (cached) this.#lookup.prefetch(progress.memory.registrationId ?? cached.status.managerId);
+    if (cached) this.#lookup.prefetch(progress.state.registrationId ?? cached.status.managerId);
 
     try {
       await this.#converge(trustsCache ? cached : undefined).catch((error) => {
@@ -71,7 +71,7 @@ export class Sync {
     } catch (error) {
       progress.failure = asFailure(error);
     }
-    progress.memory.waits = this.#attempts.remaining(progress.failure !== undefined);
+    progress.state.waits = this.#attempts.remaining(progress.failure !== undefined);
     const conclusion = progress.cluster
       ? await conclude(context, progress.cluster, progress)
       : await concludeAbsence(context, this.name, progress);
@@ -87,26 +87,26 @@ export class Sync {
     const cluster = cached ?? (await context.clusters.readLive(this.name));
     progress.cluster = cluster;
     if (!cluster) {
-      const lastSeenId = progress.memory.registrationId;
+      const lastSeenId = progress.state.registrationId;
       return retire(context, this.name, { manager: this.#manager, attempts: this.#attempts, lastSeenId });
     }
     if (progress.earlier && progress.earlier.uid !== cluster.uid) this.#forgetPredecessor();
     progress.observeOnly = context.operator.reasonToObserve(cluster);
 
-    const findHoldings = () =>
+    const findHeld = () =>
       this.#lookup.find({
         recordedId: recordedId(progress),
-        lastSeenId: progress.memory.registrationId,
+        lastSeenId: progress.state.registrationId,
         isUntouched: this.claim.isFirst,
         isFromSweep: !this.turn.urgent,
       });
-    const observation = await observe(context, cluster, { policy, findHoldings });
-    const { registration } = observation.holdings;
+    const observation = await observe(context, cluster, { policy, findHeld });
+    const { registration } = observation.inManager;
     progress.policy = observation.policy;
-    progress.memory.registrationId = registration?.id ?? progress.memory.registrationId;
+    progress.state.registrationId = registration?.id ?? progress.state.registrationId;
 
     const credentialsLost = this.claim.requests.includes(REQUEST.credentialsLost);
-    const plan = makePlan(context.instance, observation, { knownIds: progress.memory.knownIds, credentialsLost });
+    const plan = makePlan(context.instance, observation, { knownIds: progress.state.knownIds, credentialsLost });
     if (!progress.observeOnly && hasWrites(plan)) {
       if (cached) throw new StaleCache();
       // A registration that carries our label shows that this Manager keeps labels.
@@ -115,12 +115,12 @@ export class Sync {
     }
     progress.application = new Application(observation, plan, this.#manager, this.#attempts);
     if (!progress.observeOnly) await progress.application.run();
-    await this.#readLatestRuns(observation.holdings.id, progress.application.results);
+    await this.#readLatestRuns(observation.inManager.id, progress.application.results);
   }
 
   #forgetPredecessor(): void {
     const progress = this.#progress;
-    progress.earlier = progress.memory.statusFields = progress.memory.erasure = undefined;
+    progress.earlier = progress.state.statusFields = progress.state.erasure = undefined;
     this.#attempts.endWaits();
   }
 
@@ -142,7 +142,7 @@ export class Sync {
     const known = new Map(this.#progress.earlier?.tasks.map((task) => [taskKey(task), task]));
     for (const result of results) {
       const { held, step } = result;
-      if (!held || !step.wanted || !(held.runs.status === "ERROR" || isRunning(held))) continue;
+      if (!held || !step.desired || !(held.runs.status === "ERROR" || isRunning(held))) continue;
       const { id, cause, lastError } = known.get(taskKey(step)) ?? {};
       const isKnown = !isRunning(held) && cause && id === held.id && lastError === held.runs.lastError;
       result.latestRun = isKnown ? { cause } : (await this.#manager.listRuns(clusterId, held, 1))[0];

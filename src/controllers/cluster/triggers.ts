@@ -32,7 +32,7 @@ export class Triggers {
     private readonly context: Context,
     private readonly sweeper: Sweeper,
   ) {
-    const { clusters, secrets, policies, operator, ledger, directory } = context;
+    const { clusters, secrets, policies, operator, claims, directory } = context;
     clusters.watcher.onChange = (key, before, after) => {
       const isFirstSight = !this.#hasListed && !before && after !== undefined;
       if (isFirstSight ? hasPendingEdit(after) : isEvent(before, after)) this.#queue(key);
@@ -45,7 +45,7 @@ export class Triggers {
       if (this.#hasListed && (before?.uid !== after?.uid || before?.generation !== after?.generation)) this.#queue(key);
     };
     operator.onChange = () => this.#sweep();
-    ledger.onRecovery = () => {
+    claims.onRecovery = () => {
       // Redis may no longer know which clusters were registered after the last listing.
       directory.forget();
       this.#sweep();

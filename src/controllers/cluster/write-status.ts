@@ -7,7 +7,7 @@ import type { Report } from "../../tasks/status/report.ts";
 import { fingerprint } from "./attempts.ts";
 import { nextWait } from "./backoff.ts";
 import type { Context } from "./context.ts";
-import type { Memory } from "./state.ts";
+import type { ClusterState } from "./state.ts";
 
 const CONFLICT_ATTEMPTS = 5;
 const ERASURES_FORGOTTEN_MS = 15 * 60_000;
@@ -22,16 +22,16 @@ export async function publishStatus(
   context: Context,
   cluster: ScyllaCluster,
   status: ClusterStatus,
-  memory: Memory,
+  state: ClusterState,
 ): Promise<number | undefined> {
   const now = Date.now();
-  if (memory.erasure && now > memory.erasure.until + ERASURES_FORGOTTEN_MS) memory.erasure = undefined;
+  if (state.erasure && now > state.erasure.until + ERASURES_FORGOTTEN_MS) state.erasure = undefined;
   if (!sameJson(cluster.status, status)) {
     const present = presentFields(cluster.status);
-    if (memory.statusFields?.some((field) => !present.includes(field))) {
+    if (state.statusFields?.some((field) => !present.includes(field))) {
       const spec = fingerprint(cluster.spec);
-      if (memory.erasure?.fingerprint === spec && now < memory.erasure.until) return memory.erasure.until;
-      memory.erasure = nextWait(memory.erasure, spec, "", now);
+      if (state.erasure?.fingerprint === spec && now < state.erasure.until) return state.erasure.until;
+      state.erasure = nextWait(state.erasure, spec, "", now);
     }
     const wasWritten = await patchLatest(cluster, {
       patch: (latest) => context.clusters.patchStatus(latest, status),
@@ -41,7 +41,7 @@ export async function publishStatus(
     });
     if (!wasWritten) return undefined;
   }
-  memory.statusFields = presentFields(status);
+  state.statusFields = presentFields(status);
   return undefined;
 }
 

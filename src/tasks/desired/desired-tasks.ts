@@ -7,7 +7,7 @@ import { asCount, asFlag, asList, asText, FIELDS_OF } from "../fields.ts";
 import { clip, MAX_TASKS } from "../limits.ts";
 import { type ClusterSpec, LIST_OF, TASK_TYPES, type TaskSpec, type TaskType } from "../model.ts";
 
-export interface Problem {
+export interface TaskProblem {
   /** The field at fault. */
   field: string;
   inPolicy: boolean;
@@ -23,7 +23,7 @@ export interface Rules {
 }
 
 /** One task of the spec, with its entry in the policy. */
-export interface WantedTask {
+export interface DesiredTask {
   type: TaskType;
   name: string;
   /** Its position among the backups, or among the repairs. */
@@ -34,7 +34,7 @@ export interface WantedTask {
   startDate?: StartDate;
   rules: Rules;
   /** With any of these, nothing of the task is written. */
-  problems: Problem[];
+  problems: TaskProblem[];
 }
 
 const UUID = /^(?:urn:uuid:|\{)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?$/i;
@@ -47,7 +47,7 @@ export function specError({ backups, repairs }: ClusterSpec): string | undefined
 }
 
 /** Judges every task of a spec, backups first. One task's faults never reach another. */
-export function readTasks(spec: ClusterSpec, policy: PolicySpec = {}): WantedTask[] {
+export function desiredTasks(spec: ClusterSpec, policy: PolicySpec = {}): DesiredTask[] {
   return TASK_TYPES.flatMap((type) => {
     const rulesByName = new Map((policy[LIST_OF[type]] ?? []).map((rules) => [rules.name, rules]));
     const tasks = spec[LIST_OF[type]].map((taskSpec, index) => {
@@ -61,16 +61,16 @@ export function readTasks(spec: ClusterSpec, policy: PolicySpec = {}): WantedTas
   });
 }
 
-export const describeProblems = (problems: Problem[]): string | undefined =>
+export const describeProblems = (problems: TaskProblem[]): string | undefined =>
   problems.length ? clip(problems.map(({ message }) => message).join("; ")) : undefined;
 
-export const refusal = (field: string, value: unknown, reason: string, inPolicy = false): Problem => ({
+export const taskProblem = (field: string, value: unknown, reason: string, inPolicy = false): TaskProblem => ({
   field,
   inPolicy,
   message: `${inPolicy ? "ScyllaTaskPolicy " : ""}${field} ${clip(JSON.stringify(value), SHOWN_VALUE_LENGTH)} ${reason}`,
 });
 
-function fieldReader(source: TaskSpec, problems: Problem[], inPolicy: boolean) {
+function fieldReader(source: TaskSpec, problems: TaskProblem[], inPolicy: boolean) {
   return <Value>(field: string, parse: (value: unknown) => Value): Value | undefined => {
     const value = source[field];
     if (value === undefined || value === null) return undefined;
@@ -78,14 +78,14 @@ function fieldReader(source: TaskSpec, problems: Problem[], inPolicy: boolean) {
       return parse(value);
     } catch (error) {
       if (!(error instanceof ValueError)) throw error;
-      problems.push(refusal(field, value, error.message, inPolicy));
+      problems.push(taskProblem(field, value, error.message, inPolicy));
       return undefined;
     }
   };
 }
 
-function readTask(type: TaskType, index: number, spec: TaskSpec): WantedTask {
-  const problems: Problem[] = [];
+function readTask(type: TaskType, index: number, spec: TaskSpec): DesiredTask {
+  const problems: TaskProblem[] = [];
   const read = fieldReader(spec, problems, false);
   const require = (field: string, expected: string) =>
     problems.push({ field, inPolicy: false, message: `${field} is missing; expected ${expected}` });
@@ -102,7 +102,7 @@ function readTask(type: TaskType, index: number, spec: TaskSpec): WantedTask {
   // Manager would retry a repair that failed fast; sctool prevents that in the same way.
   if (values.failFast) values.numRetries = 0;
   if (values.cron && values.interval) {
-    problems.push(refusal("interval", spec.interval, "cannot be combined with a cron; remove one of the two"));
+    problems.push(taskProblem("interval", spec.interval, "cannot be combined with a cron; remove one of the two"));
   }
   const hasLocation = problems.some(({ field }) => field === "location") || (values.location as string[])?.length;
   if (type === "backup" && !hasLocation) require("location", 'a list such as ["s3:my-bucket"]');
@@ -118,7 +118,7 @@ function parseName(value: unknown): string {
   return name;
 }
 
-function readRules(entry: TaskSpec, { type, problems }: WantedTask): Rules {
+function readRules(entry: TaskSpec, { type, problems }: DesiredTask): Rules {
   const read = fieldReader(entry, problems, true);
   return {
     suspend: read("suspend", asFlag) ?? false,
@@ -134,12 +134,12 @@ function parseMaxAge(value: unknown): number {
   return seconds;
 }
 
-function refuseTwins(tasks: WantedTask[]): void {
+function refuseTwins(tasks: DesiredTask[]): void {
   const counts = new Map<string, number>();
   for (const { name } of tasks) counts.set(name, (counts.get(name) ?? 0) + 1);
   for (const { type, name, problems } of tasks) {
     if (name !== "" && counts.get(name) !== 1) {
-      problems.push(refusal("name", name, `is used more than once; names must be unique among ${LIST_OF[type]}`));
+      problems.push(taskProblem("name", name, `is used more than once; names must be unique among ${LIST_OF[type]}`));
     }
   }
 }

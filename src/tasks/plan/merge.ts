@@ -1,4 +1,4 @@
-import { type Problem, refusal, type WantedTask } from "../desired/desired-tasks.ts";
+import { type DesiredTask, type TaskProblem, taskProblem } from "../desired/desired-tasks.ts";
 import { FIELDS_OF, writeField } from "../fields.ts";
 import { LABEL, type Owner, ownerLabels, readList, withLabels, writeList } from "../labels.ts";
 import { formatTime, type HeldTask, type StatusEntry, type Task } from "../model.ts";
@@ -6,10 +6,10 @@ import { isRunOverdue } from "../status/verdict.ts";
 import { applyRetention, applyWindow } from "./policy-rules.ts";
 import { resolveStart } from "./start.ts";
 
-export interface Target {
+export interface MergedTask {
   task: Task;
   runNow: boolean;
-  problem?: Problem;
+  problem?: TaskProblem;
   notice?: string;
 }
 
@@ -21,18 +21,18 @@ interface Surroundings {
 }
 
 /** What Manager should hold for a task: the spec and the policy laid over whatever else it holds now. */
-export function targetOf(wanted: WantedTask, { owner, now, held, entry }: Surroundings): Target {
-  const task = held ? copyOf(held) : blankTask(wanted);
-  task.name = wanted.name;
+export function mergeTask(desired: DesiredTask, { owner, now, held, entry }: Surroundings): MergedTask {
+  const task = held ? copyOf(held) : blankTask(desired);
+  task.name = desired.name;
 
   const optionalFields: string[] = [];
-  for (const field of FIELDS_OF[wanted.type]) {
-    const value = wanted.values[field.name];
+  for (const field of FIELDS_OF[desired.type]) {
+    const value = desired.values[field.name];
     if (field.optional && value !== undefined) optionalFields.push(field.name);
     if (!field.optional || value !== undefined || wasSetBySpec(field.name, held, entry)) writeField(task, field, value);
   }
 
-  const start = resolveStart(wanted, task, held, now);
+  const start = resolveStart(desired, task, held, now);
   task.start = start.at;
   task.labels = withLabels(task.labels, {
     ...ownerLabels(owner),
@@ -41,9 +41,9 @@ export function targetOf(wanted: WantedTask, { owner, now, held, entry }: Surrou
   });
   if (owesNoEarlierRun(task, held, owner, now)) task.labels[LABEL.scheduledSince] = formatTime(now);
 
-  applyWindow(task, wanted.rules);
-  const notice = wanted.type === "backup" ? applyRetention(task, wanted.rules, held) : undefined;
-  const problem = start.missed ? refusal("startDate", wanted.spec.startDate, MISSED_START) : undefined;
+  applyWindow(task, desired.rules);
+  const notice = desired.type === "backup" ? applyRetention(task, desired.rules, held) : undefined;
+  const problem = start.missed ? taskProblem("startDate", desired.spec.startDate, MISSED_START) : undefined;
   return { task, runNow: start.runNow === true, problem, notice };
 }
 
@@ -73,7 +73,7 @@ export function copyOf({ id: _id, cronStart: _cronStart, runs: _runs, ...task }:
   return { ...task, labels: { ...task.labels }, properties: { ...task.properties } };
 }
 
-const blankTask = ({ type, name }: WantedTask): Task => ({
+const blankTask = ({ type, name }: DesiredTask): Task => ({
   type,
   name,
   labels: {},

@@ -1,4 +1,4 @@
-import { type Problem, refusal, type WantedTask } from "../desired/desired-tasks.ts";
+import { type DesiredTask, type TaskProblem, taskProblem } from "../desired/desired-tasks.ts";
 import { isInherited, type Owner } from "../labels.ts";
 import {
   type ClusterStatus,
@@ -13,10 +13,10 @@ import {
 } from "../model.ts";
 import { type Change, changesBetween } from "./diff.ts";
 import { matchTasks } from "./match.ts";
-import { copyOf, targetOf } from "./merge.ts";
+import { copyOf, mergeTask } from "./merge.ts";
 
 export interface PlanInput {
-  wanted: WantedTask[];
+  desired: DesiredTask[];
   held: HeldTask[];
   status: ClusterStatus;
   owner: Owner;
@@ -41,10 +41,10 @@ export interface Step {
   type: TaskType;
   name: string;
   /** Absent for a task of ours that left the spec. */
-  wanted?: WantedTask;
+  desired?: DesiredTask;
   held?: HeldTask;
   entry?: StatusEntry;
-  problems: Problem[];
+  problems: TaskProblem[];
   notice?: string;
   /** The task is disabled, or is about to be, by a policy and not by an administrator. */
   suspended: boolean;
@@ -66,15 +66,15 @@ export function planTasks(input: PlanInput): Step[] {
     const statusEntries = input.status[LIST_OF[type]];
     const entries = new Map(statusEntries.map((entry) => [entry.name, entry]));
     const knownIds = new Set([...statusEntries.flatMap(({ id }) => id ?? []), ...(input.knownIds ?? [])]);
-    const wanted = input.wanted.filter((task) => task.type === type);
+    const desired = input.desired.filter((task) => task.type === type);
     const held = input.held.filter((task) => task.type === type);
-    const { heldFor, leaving, ambiguous } = matchTasks(wanted, held, { owner, now, entries, knownIds });
+    const { heldFor, leaving, ambiguous } = matchTasks(desired, held, { owner, now, entries, knownIds });
 
-    const stepsOfType = wanted.map((task) => {
+    const stepsOfType = desired.map((task) => {
       const rivals = ambiguous.get(task);
-      if (rivals) return planWanted({ ...task, problems: [unclearRename(task, rivals)] }, undefined, undefined, input);
+      if (rivals) return planDesired({ ...task, problems: [unclearRename(task, rivals)] }, undefined, undefined, input);
       const match = heldFor.get(task);
-      return planWanted(task, match, entries.get(task.name) ?? (match && entries.get(match.name)), input);
+      return planDesired(task, match, entries.get(task.name) ?? (match && entries.get(match.name)), input);
     });
     leavers.push(...leaving.map((task) => planLeaver(task, input)));
     return stepsOfType;
@@ -82,10 +82,10 @@ export function planTasks(input: PlanInput): Step[] {
   return [...steps, ...leavers];
 }
 
-function unclearRename({ name }: WantedTask, rivals: HeldTask[]): Problem {
+function unclearRename({ name }: DesiredTask, rivals: HeldTask[]): TaskProblem {
   const names = rivals.map((rival) => JSON.stringify(rival.name)).join(" or of ");
   const remedy = "rename one at a time, or give it its retentionDays in the policy";
-  return refusal(
+  return taskProblem(
     "name",
     name,
     `could be the new name of ${names}, which keep snapshots for different times; ${remedy}`,
@@ -93,8 +93,8 @@ function unclearRename({ name }: WantedTask, rivals: HeldTask[]): Problem {
 }
 
 /** Until a new task exists, those that it may replace keep running: a bad edit must not end a cluster's backups. */
-export const blocksRemoval = ({ wanted, held }: Pick<Step, "wanted" | "held">): boolean =>
-  wanted !== undefined && held?.name !== wanted.name;
+export const blocksRemoval = ({ desired, held }: Pick<Step, "desired" | "held">): boolean =>
+  desired !== undefined && held?.name !== desired.name;
 
 export const changesManager = ({ disable, write, remove }: Step): boolean => disable || remove || write !== undefined;
 
@@ -117,25 +117,25 @@ function planSwitch(held: HeldTask | undefined, suspend: boolean, { owner, suspe
   };
 }
 
-function planWanted(
-  wanted: WantedTask,
+function planDesired(
+  desired: DesiredTask,
   held: HeldTask | undefined,
   entry: StatusEntry | undefined,
   input: PlanInput,
 ): Step {
   const { owner, now } = input;
-  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, wanted.rules.suspend, input);
-  const { type, name, problems } = wanted;
-  const step: Step = { type, name, wanted, held, entry, problems, suspended, wasSuspended, disable, remove: false };
+  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, desired.rules.suspend, input);
+  const { type, name, problems } = desired;
+  const step: Step = { type, name, desired, held, entry, problems, suspended, wasSuspended, disable, remove: false };
 
-  const target = problems.length ? undefined : targetOf(wanted, { owner, now, held, entry });
-  if (target?.problem) step.problems = [target.problem];
-  if (!target || target.problem) return { ...step, write: resumeAsItIs(held, enabled, now) };
+  const merged = problems.length ? undefined : mergeTask(desired, { owner, now, held, entry });
+  if (merged?.problem) step.problems = [merged.problem];
+  if (!merged || merged.problem) return { ...step, write: resumeAsItIs(held, enabled, now) };
 
-  const task = { ...target.task, enabled };
+  const task = { ...merged.task, enabled };
   const changes = changesBetween(held && disable ? { ...held, enabled: false } : held, task, now);
-  const runNow = enabled && (target.runNow || missedItsOnlyRun(held, task, now));
-  return { ...step, notice: target.notice, write: changes.length ? { task, changes, runNow } : undefined };
+  const runNow = enabled && (merged.runNow || missedItsOnlyRun(held, task, now));
+  return { ...step, notice: merged.notice, write: changes.length ? { task, changes, runNow } : undefined };
 }
 
 /** Manager never makes up for the start of a one-shot task that was disabled at the time. */
@@ -152,7 +152,7 @@ function resumeAsItIs(held: HeldTask | undefined, enabled: boolean, now: number)
 function planLeaver(held: HeldTask, input: PlanInput): Step {
   const { type, name } = held;
   const step: Step = { type, name, held, problems: [], suspended: false, disable: false, remove: true };
-  // A new ScyllaCluster of an old name is often the target of a restore, and these snapshots are its source.
+  // A new ScyllaCluster of an old name is often the merged of a restore, and these snapshots are its source.
   if (type === "backup" && isInherited(held.labels, input.owner)) {
     const notice =
       "belongs to an earlier ScyllaCluster of this name and stays disabled, because deleting it would let Manager " +

@@ -18,7 +18,7 @@ export function derivedId(instance: string, key: string, candidate = 0): string 
 export const isUuid = (text: string): boolean => /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 
 /** What Manager should hold for a cluster. Port, TLS flags and other labels stay as they were found. */
-export function targetRegistration(
+export function desiredRegistration(
   cluster: ObjectName,
   { id, token, owner, held }: { id: string; token: string; owner: Owner; held?: Registration },
 ): Registration {
@@ -35,16 +35,16 @@ export function targetRegistration(
 }
 
 /** A changed token is named, and never shown. */
-export function registrationChanges(held: Registration | undefined, target: Registration): Change[] {
+export function registrationChanges(held: Registration | undefined, desired: Registration): Change[] {
   const changes: Change[] = [
-    { field: "host", from: held?.host, to: target.host },
+    { field: "host", from: held?.host, to: desired.host },
     ...[LABEL.ownerUid, LABEL.instance].map((name) => ({
       field: `labels.${name}`,
       from: held?.labels[name],
-      to: target.labels[name],
+      to: desired.labels[name],
     })),
   ].filter(({ from, to }) => from !== to);
-  return held?.token === target.token ? changes : [...changes, { field: "authToken" }];
+  return held?.token === desired.token ? changes : [...changes, { field: "authToken" }];
 }
 
 export function foreignOwnerError({ labels }: Registration, instance: string): string | undefined {

@@ -1,10 +1,10 @@
 import { addToGroup } from "../../shared/grouping.ts";
-import type { WantedTask } from "../desired/desired-tasks.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { FIELDS_OF, type Field, normalise, readField } from "../fields.ts";
 import { LABEL, type Owner, readList } from "../labels.ts";
 import type { HeldTask, StatusEntry, TaskType } from "../model.ts";
 import { changesBetween } from "./diff.ts";
-import { targetOf } from "./merge.ts";
+import { mergeTask } from "./merge.ts";
 import { resolveStart } from "./start.ts";
 
 export interface RenameEvidence {
@@ -15,12 +15,12 @@ export interface RenameEvidence {
 }
 
 interface Renames {
-  renamed: Map<WantedTask, HeldTask>;
-  ambiguous: Map<WantedTask, HeldTask[]>;
+  renamed: Map<DesiredTask, HeldTask>;
+  ambiguous: Map<DesiredTask, HeldTask[]>;
 }
 
 /** Pairs new tasks with ones that left the spec and differ only by name, since a backup's snapshots hang on its id. */
-export function findRenames(arriving: WantedTask[], leaving: HeldTask[], evidence: RenameEvidence): Renames {
+export function findRenames(arriving: DesiredTask[], leaving: HeldTask[], evidence: RenameEvidence): Renames {
   const result: Renames = { renamed: new Map(), ambiguous: new Map() };
   if (arriving.length === 0 || leaving.length === 0) return result;
   // The full comparison is too costly to make for every pair of a large cluster.
@@ -54,15 +54,15 @@ export function findRenames(arriving: WantedTask[], leaving: HeldTask[], evidenc
 const likeness = (type: TaskType, read: (field: Field) => unknown): string =>
   JSON.stringify(FIELDS_OF[type].map((field) => (field.optional ? null : normalise(field, read(field)) || null)));
 
-const hasItsPolicy = ({ rules }: WantedTask, { properties }: HeldTask): boolean =>
+const hasItsPolicy = ({ rules }: DesiredTask, { properties }: HeldTask): boolean =>
   (rules.retentionDays || undefined) === properties.retention_days;
 
-function differsOnlyByName(wanted: WantedTask, held: HeldTask, { owner, now, entries }: RenameEvidence): boolean {
-  if (resolveStart(wanted, held, held, now).at !== held.start) return false;
+function differsOnlyByName(desired: DesiredTask, held: HeldTask, { owner, now, entries }: RenameEvidence): boolean {
+  if (resolveStart(desired, held, held, now).at !== held.start) return false;
   // A policy names its tasks, so it lags or leads a rename; a difference in what it sets rules nothing out.
   const [, days] = readList(held.labels[LABEL.replacedRetention]);
-  const underOldPolicy = { ...wanted, rules: { suspend: false, retentionDays: Number(days) || undefined } };
-  const { task } = targetOf(underOldPolicy, { owner, now, held, entry: entries.get(held.name) });
+  const underOldPolicy = { ...desired, rules: { suspend: false, retentionDays: Number(days) || undefined } };
+  const { task } = mergeTask(underOldPolicy, { owner, now, held, entry: entries.get(held.name) });
   return changesBetween(held, task, now).every(
     ({ field }) => field === "name" || field === "window" || field.startsWith("labels."),
   );

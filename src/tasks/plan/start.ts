@@ -1,7 +1,7 @@
 import { phase } from "../../shared/time.ts";
 import type { Timing } from "../../values/schedule.ts";
 import type { StartDate } from "../../values/start-date.ts";
-import type { WantedTask } from "../desired/desired-tasks.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { LABEL } from "../labels.ts";
 import { formatTime, type HeldTask, runsOnce } from "../model.ts";
 
@@ -21,13 +21,13 @@ type Repetition = Pick<Timing, "cron" | "intervalSeconds">;
 const CLOCK_SKEW_MS = 5 * 60_000;
 
 export function resolveStart(
-  wanted: WantedTask,
+  desired: DesiredTask,
   repetition: Repetition,
   held: HeldTask | undefined,
   now: number,
 ): Start {
-  const { startDate } = wanted;
-  const literal = startDate ? String(wanted.spec.startDate) : undefined;
+  const { startDate } = desired;
+  const literal = startDate ? String(desired.spec.startDate) : undefined;
   // A task that has never been ours carries no literal, and whatever start it has stands for the spec's.
   const adopted = held !== undefined && !(LABEL.instance in held.labels) && !(LABEL.startDate in held.labels);
   const unchanged = held !== undefined && (adopted || held.labels[LABEL.startDate] === literal);

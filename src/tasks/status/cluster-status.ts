@@ -1,4 +1,4 @@
-import type { WantedTask } from "../desired/desired-tasks.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { FIELDS_OF, readField, sameValue, showField } from "../fields.ts";
 import {
   type ClusterStatus,
@@ -15,22 +15,22 @@ import { wasSetBySpec } from "../plan/merge.ts";
 
 /** What Manager holds for a task, in the spec's own spelling wherever that means the same. */
 export function renderEntry(
-  wanted: WantedTask,
+  desired: DesiredTask,
   held: HeldTask,
   previous: StatusEntry | undefined,
   now: number,
 ): StatusEntry {
-  const entry: StatusEntry = { name: wanted.name, id: held.id };
-  for (const field of FIELDS_OF[wanted.type]) {
+  const entry: StatusEntry = { name: desired.name, id: held.id };
+  for (const field of FIELDS_OF[desired.type]) {
     const { name } = field;
-    const value = wanted.values[name];
+    const value = desired.values[name];
     // Status is how a later sync knows that the spec set such a field, so one that sctool set is not shown.
     if (field.optional && value === undefined && !wasSetBySpec(name, held, undefined) && !previous?.[name]) continue;
     const asSpecified = value !== undefined && sameValue(field, value, readField(held, field));
-    const shown = asSpecified && name !== "numRetries" ? wanted.spec[name] : showField(held, field);
+    const shown = asSpecified && name !== "numRetries" ? desired.spec[name] : showField(held, field);
     if (shown !== undefined) entry[name] = shown;
   }
-  const startDate = showStart(wanted, held, now);
+  const startDate = showStart(desired, held, now);
   if (startDate) entry.startDate = startDate;
   return entry;
 }
@@ -38,11 +38,11 @@ export function renderEntry(
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
 
 /** A cron with no start of its own has only the moment of its creation, which says nothing of its runs. */
-export const showsStart = (wanted: WantedTask): boolean => wanted.startDate !== undefined || !wanted.values.cron;
+export const showsStart = (desired: DesiredTask): boolean => desired.startDate !== undefined || !desired.values.cron;
 
-function showStart(wanted: WantedTask, { start, cronStart }: HeldTask, now: number): string | undefined {
-  if (start === undefined || !(showsStart(wanted) || (cronStart && start > now))) return undefined;
-  const { startDate, spec } = wanted;
+function showStart(desired: DesiredTask, { start, cronStart }: HeldTask, now: number): string | undefined {
+  if (start === undefined || !(showsStart(desired) || (cronStart && start > now))) return undefined;
+  const { startDate, spec } = desired;
   const asSpecified = startDate?.kind === "absolute" && startDate.at === start && RFC_3339.test(String(spec.startDate));
   return asSpecified ? String(spec.startDate) : formatTime(start);
 }

@@ -34,9 +34,9 @@ export function announceActs(application: Application): ClusterEvent[] {
   const add = (reason: string, line: string) => addToGroup(lines, reason, line);
 
   const { observation, plan } = application;
-  if (application.registrationWritten && observation.holdings.registration) {
+  if (application.registrationWritten && observation.inManager.registration) {
     const changes = describeChanges(plan.registration?.changes ?? []) || "adopted";
-    add("ClusterUpdated", `registration ${observation.holdings.id} in Manager: ${changes}`);
+    add("ClusterUpdated", `registration ${observation.inManager.id} in Manager: ${changes}`);
   }
   for (const { field, to } of application.cqlWritten.map(describeCqlWrite)) add("ClusterUpdated", `${field} ${to}`);
 
@@ -69,8 +69,8 @@ export function announceActs(application: Application): ClusterEvent[] {
 
 /** Manager differed though neither the spec nor the policy had changed. */
 function wasDrift({ step }: StepResult, { observation: { policy }, plan }: Application): boolean {
-  const { wanted, entry, held, write } = step;
-  if (!wanted || !entryShowsSpec(step.type, wanted.spec, entry) || step.wasSuspended) return false;
+  const { desired, entry, held, write } = step;
+  if (!desired || !entryShowsSpec(step.type, desired.spec, entry) || step.wasSuspended) return false;
   if (held && (isInherited(held.labels, plan.owner) || !(LABEL.instance in held.labels))) return false;
   if (policy && policy.generation !== policy.status.observedGeneration) return false;
   return !held || !write?.changes.some(({ field }) => field.startsWith("labels."));

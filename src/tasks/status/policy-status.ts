@@ -9,7 +9,7 @@ import { clip } from "../limits.ts";
 import { describeTask, formatTime, LIST_OF, type TaskType } from "../model.ts";
 import type { Report, TaskReport } from "./report.ts";
 
-interface Finding {
+interface Cause {
   reason: string;
   message: string;
 }
@@ -38,7 +38,7 @@ export function renderPolicyStatus(
 
   const noCluster = report ? undefined : "no ScyllaCluster that this service watches has this namespace and name";
   const notInSync = tasks.filter(({ verdict }) => verdict === "error");
-  const notReady = firstFinding({
+  const notReady = firstCause({
     NoScyllaCluster: [noCluster],
     OperatorActive: report?.observeOnly ? report.notices : [],
     ClusterError: [report?.error],
@@ -50,7 +50,7 @@ export function renderPolicyStatus(
   const objectives = tasks.filter(({ maxAgeSeconds }) => maxAgeSeconds !== undefined);
   const isStale = ({ verdict, lastSuccess = now, maxAgeSeconds = Infinity }: TaskReport) =>
     verdict === "overdue" || now - lastSuccess > maxAgeSeconds * 1000;
-  const unprotected = firstFinding({
+  const unprotected = firstCause({
     NoScyllaCluster: [noCluster],
     Overdue: tasks.filter(isStale).map((task) => `${describeTask(task)} is overdue`),
     UnknownTask: unmatched.filter(({ hasObjective }) => hasObjective).map(({ error }) => error),
@@ -84,7 +84,7 @@ const renderTask = ({ name, id, verdict, lastSuccess, error, notice, suspended }
   suspended: suspended || undefined,
 });
 
-function firstFinding(messagesByReason: Record<string, (string | undefined)[]>): Finding | undefined {
+function firstCause(messagesByReason: Record<string, (string | undefined)[]>): Cause | undefined {
   for (const [reason, messages] of Object.entries(messagesByReason)) {
     const message = messages.filter(Boolean).join("; ");
     if (message) return { reason, message: clip(message) };
@@ -95,8 +95,8 @@ function firstFinding(messagesByReason: Record<string, (string | undefined)[]>):
 function condition(
   policy: Policy,
   type: Condition["type"],
-  failure: Finding | undefined,
-  success: Finding,
+  failure: Cause | undefined,
+  success: Cause,
   now: number,
 ): Condition {
   const status = failure ? "False" : "True";

@@ -1,5 +1,5 @@
 import type { Policy } from "../../resources/policy.ts";
-import { describeProblems, type WantedTask } from "../desired/desired-tasks.ts";
+import { type DesiredTask, describeProblems } from "../desired/desired-tasks.ts";
 import { clip } from "../limits.ts";
 import {
   type ClusterStatus,
@@ -34,30 +34,30 @@ export interface StepResult {
 }
 
 /** The same facts twice: for the ScyllaCluster's status, and for everything else. */
-export interface Outcome {
+export interface TaskReports {
   entries: Pick<ClusterStatus, "backups" | "repairs">;
   tasks: TaskReport[];
   notices: string[];
 }
 
-export function renderOutcome(results: StepResult[], clusterError: string | undefined, now: number): Outcome {
-  const outcome: Outcome = { entries: { backups: [], repairs: [] }, tasks: [], notices: [] };
+export function reportResults(results: StepResult[], clusterError: string | undefined, now: number): TaskReports {
+  const reports: TaskReports = { entries: { backups: [], repairs: [] }, tasks: [], notices: [] };
   const kept = results.filter(({ keptRunning }) => keptRunning).map(({ step }) => step);
   for (const result of results) {
     const { step, held, refusal } = result;
-    const { wanted } = step;
-    if (!wanted) {
+    const { desired } = step;
+    if (!desired) {
       const notice = refusal ? `left the spec, but Manager refused to remove it: ${refusal}` : step.notice;
-      if (notice) outcome.notices.push(`${describeTask(step)} ${notice}`);
+      if (notice) reports.notices.push(`${describeTask(step)} ${notice}`);
       continue;
     }
     const syncError = describeSyncError(result, kept, clusterError);
     const error = syncError ?? (held && describeState(held, result));
-    const entry = held ? renderEntry(wanted, held, step.entry, now) : { name: wanted.name };
-    outcome.entries[LIST_OF[step.type]].push(error ? { ...entry, error } : entry);
-    outcome.tasks.push(renderTask(result, wanted, { error, isInSync: !syncError }, now));
+    const entry = held ? renderEntry(desired, held, step.entry, now) : { name: desired.name };
+    reports.entries[LIST_OF[step.type]].push(error ? { ...entry, error } : entry);
+    reports.tasks.push(renderTask(result, desired, { error, isInSync: !syncError }, now));
   }
-  return outcome;
+  return reports;
 }
 
 function describeSyncError(
@@ -67,7 +67,7 @@ function describeSyncError(
 ): string | undefined {
   const own = describeProblems(step.problems) ?? (refusal && `Manager refused the task: ${refusal}`);
   if (!own) return clusterError;
-  const isNew = blocksRemoval({ wanted: step.wanted, held });
+  const isNew = blocksRemoval({ desired: step.desired, held });
   const others = isNew ? [...(held ? [held] : []), ...kept.filter(({ type }) => type === step.type)] : [];
   const names = clip(others.map(({ name }) => JSON.stringify(name)).join(", "), 200);
   const meanwhile = others.length ? `until this is fixed, what left the spec keeps running: ${step.type} ${names}` : "";
@@ -84,7 +84,7 @@ function describeState(held: HeldTask, { step, latestRun }: StepResult): string 
 
 function renderTask(
   { step, held, latestRun }: StepResult,
-  { type, name, rules: { maxAgeSeconds } }: WantedTask,
+  { type, name, rules: { maxAgeSeconds } }: DesiredTask,
   { error, isInSync }: { error: string | undefined; isInSync: boolean },
   now: number,
 ): TaskReport {
@@ -110,12 +110,12 @@ function renderTask(
 }
 
 /** For a sync that learnt nothing of Manager's tasks: what was known stays, and every task shows the failure. */
-export function renderFailure(
+export function reportFailure(
   { spec, status }: ScyllaCluster,
   error: string,
   earlier: { report: Report | undefined; policy: Policy | undefined },
-): Outcome {
-  const outcome: Outcome = { entries: { backups: [], repairs: [] }, tasks: [], notices: [] };
+): TaskReports {
+  const reports: TaskReports = { entries: { backups: [], repairs: [] }, tasks: [], notices: [] };
   const reported = new Map(earlier.report?.tasks.map((task) => [taskKey(task), task]));
   const byName = <Item extends { name?: unknown }>(items: Item[] = []) =>
     new Map(items.map((item) => [item.name, item]));
@@ -128,11 +128,11 @@ export function renderFailure(
       const known = reported.get(taskKey({ type, name }));
       const { suspended, lastSuccess, id: policyId } = inPolicy.get(name) ?? {};
       const id = entries.get(name)?.id ?? known?.id ?? policyId;
-      outcome.entries[list].push({ ...entries.get(name), name, id, error });
+      reports.entries[list].push({ ...entries.get(name), name, id, error });
       const remembered = known ?? { suspended, lastSuccess: lastSuccess ? Date.parse(lastSuccess) : undefined };
-      outcome.tasks.push({ ...remembered, type, name, id, verdict: "error", error });
+      reports.tasks.push({ ...remembered, type, name, id, verdict: "error", error });
     }
   };
   TASK_TYPES.forEach(renderType);
-  return outcome;
+  return reports;
 }
