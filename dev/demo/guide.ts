@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { ClusterView } from "../../src/api/cluster-view.ts";
-import { keyOf } from "../../src/tasks/model.ts";
+import type { ClusterView } from "../../src/api/shapes.ts";
+import { keyOf } from "../../src/resources/names.ts";
 import { findPrograms } from "../stack/programs.ts";
 import type { Demo } from "./samples.ts";
 

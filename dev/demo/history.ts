@@ -1,5 +1,7 @@
+import type { ClusterStatus, StatusEntry } from "../../src/resources/scylla-cluster.ts";
+import type { TaskType } from "../../src/resources/task-types.ts";
+import { listOf, TASK_TYPES } from "../../src/resources/task-types.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/shared/time.ts";
-import { type ClusterStatus, LIST_OF, type StatusEntry, TASK_TYPES, type TaskType } from "../../src/tasks/model.ts";
 import { parseInterval } from "../../src/values/duration.ts";
 import { nextRuns } from "../../src/values/schedule.ts";
 import type { PastRun, Simulator } from "../manager/simulator.ts";
@@ -46,7 +48,7 @@ const STORIES: Record<string, Story> = {
 /** Gives the tasks in a sample's status the runs that they would have had, were they two weeks old. */
 export function recordHistory(manager: Simulator, cluster: string, status: Partial<ClusterStatus>, now: number): void {
   for (const type of TASK_TYPES) {
-    for (const entry of status[LIST_OF[type]] ?? []) {
+    for (const entry of status[listOf(type)] ?? []) {
       if (!entry.id) continue;
       const runs = successes(type, entry, now);
       for (const run of STORIES[`${cluster}/${entry.name}`]?.(runs) ?? runs) {

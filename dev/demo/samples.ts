@@ -1,5 +1,7 @@
-import type { ClusterView } from "../../src/api/cluster-view.ts";
-import { type ClusterStatus, keyOf, type ObjectName } from "../../src/tasks/model.ts";
+import type { ClusterView } from "../../src/api/shapes.ts";
+import type { ObjectName } from "../../src/resources/names.ts";
+import { keyOf } from "../../src/resources/names.ts";
+import type { ClusterStatus } from "../../src/resources/scylla-cluster.ts";
 import type { Simulator } from "../manager/simulator.ts";
 import { bodyOf } from "../stack/api-client.ts";
 import { clusterPath } from "../stack/clusters.ts";

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Request } from "express";
 import type { Access, ClusterRight, User } from "../kubernetes/access.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
 import { HttpError } from "./http-error.ts";
 import { RateLimit } from "./rate-limit.ts";
 

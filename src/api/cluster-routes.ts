@@ -1,14 +1,15 @@
 import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
-import { formatTime } from "../tasks/model.ts";
+import { formatTime } from "../shared/time.ts";
 import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
 import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
 import { preview } from "./preview.ts";
 import { readProposal } from "./proposal.ts";
 import type { Service } from "./service.ts";
+import { TASK_ACTIONS } from "./shapes.ts";
 import { requireStarted } from "./started.ts";
-import { isMeant, readRuns, steer, TASK_ACTIONS, unknownTask } from "./task-actions.ts";
+import { isMeant, readRuns, steer, unknownTask } from "./task-actions.ts";
 
 const CLUSTER = "/v1/clusters/:namespace/:name";
 const TASK = `${CLUSTER}/tasks/:type/:task`;

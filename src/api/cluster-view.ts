@@ -1,45 +1,18 @@
-import { MINUTE_MS } from "../shared/time.ts";
-import { formatTime, LIST_OF, type ScyllaCluster, TASK_TYPES, type TaskType } from "../tasks/model.ts";
+import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
+import { listOf, TASK_TYPES } from "../resources/task-types.ts";
+import { formatTime, MINUTE_MS } from "../shared/time.ts";
 import { comingRuns, type Report, type TaskReport } from "../tasks/status/report.ts";
-import { type Verdict, worstVerdict } from "../tasks/status/verdict.ts";
+import type { Verdict } from "../tasks/status/verdicts.ts";
+import { worstVerdict } from "../tasks/status/verdicts.ts";
 import { formatInterval } from "../values/duration.ts";
-
-/** A task as the REST API shows it. */
-export interface TaskView {
-  type: TaskType;
-  name: string;
-  id: string | null;
-  verdict: Verdict;
-  error: string | null;
-  notice: string | null;
-  lastSuccess: string | null;
-  nextRuns: string[];
-  maxAge: string | null;
-  /** Whatever its verdict, it will not run until it is resumed. */
-  disabled: boolean;
-  /** By a policy, so that it cannot be paused or resumed by hand. */
-  suspended: boolean;
-}
-
-export interface ClusterView {
-  namespace: string;
-  name: string;
-  managerId: string | null;
-  /** The worst of its tasks'. */
-  verdict: Verdict;
-  error: string | null;
-  observeOnly: boolean;
-  notices: string[];
-  syncedAt: string | null;
-  tasks: TaskView[];
-}
+import type { ClusterView, TaskView } from "./shapes.ts";
 
 /** Stands in until the first sync, and after Redis has lost its data: nothing is vouched for that was not seen. */
 export function missingReport({ uid, spec, status }: ScyllaCluster): Report {
   const error = "not synced yet";
   const tasks = TASK_TYPES.flatMap((type) => {
-    const ids = new Map(status[LIST_OF[type]].map(({ name, id }) => [name, id]));
-    return spec[LIST_OF[type]].map(({ name = "" }): TaskReport => {
+    const ids = new Map(status[listOf(type)].map(({ name, id }) => [name, id]));
+    return spec[listOf(type)].map(({ name = "" }): TaskReport => {
       return { type, name: String(name), id: ids.get(String(name)), verdict: "error", error };
     });
   });

@@ -1,11 +1,12 @@
 import { Router } from "express";
-import { keyOf, parseKey } from "../tasks/model.ts";
-import { VERDICTS } from "../tasks/status/verdict.ts";
+import { keyOf, parseKey } from "../resources/names.ts";
+import { VERDICTS } from "../tasks/status/verdicts.ts";
 import { type Auth, forbidden } from "./auth.ts";
-import { type ClusterView, clusterVerdict, clusterView } from "./cluster-view.ts";
+import { clusterVerdict, clusterView } from "./cluster-view.ts";
 import { HttpError } from "./http-error.ts";
 import { choiceParameter, countParameter, textParameter } from "./parameters.ts";
 import type { Service } from "./service.ts";
+import type { ClusterView } from "./shapes.ts";
 import { requireStarted } from "./started.ts";
 
 /** A page ends early once it has this many, so that its size is bounded whatever the clusters hold. */

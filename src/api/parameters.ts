@@ -1,8 +1,10 @@
 import type { Request } from "express";
-import { type ObjectName, parseKey, TASK_TYPES } from "../tasks/model.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { parseKey } from "../resources/names.ts";
+import type { TaskName } from "../resources/task-types.ts";
+import { TASK_TYPES } from "../resources/task-types.ts";
 import { quote } from "../values/value-error.ts";
 import { HttpError } from "./http-error.ts";
-import type { TaskName } from "./task-actions.ts";
 
 export function clusterName({ params }: Request): ObjectName {
   const name = parseKey(`${params.namespace}/${params.name}`);
@@ -13,7 +15,10 @@ export function clusterName({ params }: Request): ObjectName {
 export function taskName({ params }: Request): TaskName {
   const type = TASK_TYPES.find((candidate) => candidate === params.type);
   if (!type)
-    throw new HttpError(404, `there is no type of task ${quote(String(params.type))}; expected backup or repair`);
+    throw new HttpError(
+      404,
+      `there is no type of task ${quote(String(params.type))}; expected ${TASK_TYPES.join(" or ")}`,
+    );
   return { type, name: String(params.task) };
 }
 

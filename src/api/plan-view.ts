@@ -1,43 +1,8 @@
-import { describeProblems } from "../tasks/desired/desired-tasks.ts";
-import { formatTime, type TaskType } from "../tasks/model.ts";
-import type { Change } from "../tasks/plan/diff.ts";
+import { ownsSnapshots } from "../resources/task-types.ts";
+import { formatTime } from "../shared/time.ts";
+import { describeProblems } from "../tasks/desired/problems.ts";
 import { blocksRemoval, type Step } from "../tasks/plan/plan.ts";
-
-export type PlannedAction = "none" | "create" | "update" | "rename" | "suspend" | "remove" | "keep" | "refuse";
-
-export interface TaskPlan {
-  type: TaskType;
-  name: string;
-  id: string | null;
-  action: PlannedAction;
-  changes: Change[];
-  /** Manager starts a run as soon as it is written. */
-  runsAtOnce: boolean;
-  error: string | null;
-  notice: string | null;
-}
-
-/** A backup that would be removed. Its snapshots stay in the bucket until another backup there purges them. */
-export interface OrphanedBackup {
-  name: string;
-  id: string;
-  location: unknown;
-  lastSuccess: string | null;
-  message: string;
-}
-
-/** A plan as the REST API shows it. */
-export interface PlanView {
-  namespace: string;
-  name: string;
-  managerId: string | null;
-  /** Why nothing, or not all of this, would be done. */
-  error: string | null;
-  notices: string[];
-  registration: { action: "none" | "create" | "update"; changes: Change[] };
-  tasks: TaskPlan[];
-  orphanedBackups: OrphanedBackup[];
-}
+import type { OrphanedBackup, PlannedAction, PlanView, TaskPlan } from "./shapes.ts";
 
 export function viewSteps(steps: Step[]): Pick<PlanView, "tasks" | "orphanedBackups"> {
   const blockedTypes = new Set(
@@ -46,7 +11,7 @@ export function viewSteps(steps: Step[]): Pick<PlanView, "tasks" | "orphanedBack
   const isRemoved = ({ remove, type }: Step) => remove && !blockedTypes.has(type);
   return {
     tasks: steps.map((step) => viewStep(step, isRemoved(step))),
-    orphanedBackups: steps.filter((step) => step.type === "backup" && isRemoved(step)).flatMap(viewOrphan),
+    orphanedBackups: steps.filter((step) => ownsSnapshots(step) && isRemoved(step)).flatMap(viewOrphan),
   };
 }
 

@@ -5,15 +5,20 @@ import { Lookup } from "../controllers/cluster/lookup.ts";
 import { makePlan, type Observation, observe, readLivePolicy } from "../controllers/cluster/observe.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
 import type { ManagerClient } from "../manager/client.ts";
-import { CQL_FIELDS } from "../manifests/policy-problems.ts";
 import type { Proposal } from "../manifests/proposal.ts";
-import { type Policy, type PolicySpec, unmatchedRules } from "../resources/policy.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
+import { CQL_FIELDS, type Policy, type PolicySpec } from "../resources/policy.ts";
+import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
+import { emptyStatus } from "../resources/scylla-cluster.ts";
+import { describeTask } from "../resources/task-types.ts";
 import { specError } from "../tasks/desired/desired-tasks.ts";
+import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL } from "../tasks/labels.ts";
-import { type ClusterSpec, describeTask, keyOf, type ObjectName, type ScyllaCluster } from "../tasks/model.ts";
 import type { Change } from "../tasks/plan/diff.ts";
-import { type PlanView, viewSteps } from "./plan-view.ts";
+import { viewSteps } from "./plan-view.ts";
 import { NotFound } from "./request-errors.ts";
+import type { PlanView } from "./shapes.ts";
 
 /** Stands for the uid of a ScyllaCluster that is yet to be applied. */
 const FUTURE_UID = "(not yet known)";
@@ -52,7 +57,7 @@ export async function preview(context: Context, name: ObjectName, proposal: Prop
       ...plan.cql.map(describeCqlWrite),
       ...cqlRenames(current.policy?.spec, policy?.spec),
     ];
-    const unmatched = unmatchedRules(
+    const unmatched = unmatchedEntries(
       policy?.spec ?? {},
       plan.steps.filter(({ desired }) => desired),
     );
@@ -79,7 +84,7 @@ async function proposedCluster(context: Context, name: ObjectName, spec?: Cluste
   if (!spec || !(await context.clusters.wasDeleted(name))) {
     throw new NotFound(`this service watches no ScyllaCluster ${keyOf(name)}`);
   }
-  const status = { managerId: undefined, backups: [], repairs: [] };
+  const status = emptyStatus();
   return { ...name, uid: FUTURE_UID, resourceVersion: "", releasedByOperator: true, spec, status };
 }
 

@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { ManifestError, readManifests } from "../manifests/objects.ts";
 import { type Proposal, proposalFor } from "../manifests/proposal.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
 import { HttpError } from "./http-error.ts";
 
 /** The ScyllaCluster, the policy or both that a body holds for a name. Other objects are passed over. */

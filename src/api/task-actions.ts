@@ -3,21 +3,17 @@ import type { Context } from "../controllers/cluster/context.ts";
 import { makePlan } from "../controllers/cluster/observe.ts";
 import type { ManagerClient } from "../manager/client.ts";
 import type { Claim } from "../queue/claims.ts";
-import { describeTask, keyOf, type Run, type ScyllaCluster, type TaskType } from "../tasks/model.ts";
+import { keyOf } from "../resources/names.ts";
+import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
+import type { TaskName } from "../resources/task-types.ts";
+import { describeTask } from "../resources/task-types.ts";
+import type { Run } from "../tasks/model.ts";
 import { copyOf } from "../tasks/plan/merge.ts";
 import { missedItsOnlyRun, type Step } from "../tasks/plan/plan.ts";
 import type { Report } from "../tasks/status/report.ts";
 import { observeNow } from "./preview.ts";
 import { Conflict, NotFound } from "./request-errors.ts";
-
-export const TASK_ACTIONS = ["run", "pause", "resume"] as const;
-export type TaskAction = (typeof TASK_ACTIONS)[number];
-
-export interface TaskName {
-  type: TaskType;
-  /** In a request, this may be the task's id: most clients cannot put the names `.` and `..` in a path. */
-  name: string;
-}
+import type { TaskAction } from "./shapes.ts";
 
 const CLAIM_PATIENCE_MS = 15_000;
 const CLAIM_PAUSE_MS = 20;
@@ -99,7 +95,7 @@ export async function readRuns(
   return manager.listRuns(registration.id, { type: task.type, id: reported.id }, limit);
 }
 
-/** Manager takes no UUID as a name, so the two cannot be confused. */
+/** A request may give the id, since most clients cannot put the names `.` and `..` in a path. No name is a UUID. */
 export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: TaskName): boolean =>
   candidate.type === type && (candidate.name === name || candidate.id === name);
 

@@ -3,10 +3,11 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ClusterView } from "../api/cluster-view.ts";
+import type { ClusterView } from "../api/shapes.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
 import { messageOf } from "../shared/log.ts";
 import { DAY_MS } from "../shared/time.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { parseInterval } from "../values/duration.ts";
 import { type ApiOptions, chooseServer, chooseToken } from "./api-options.ts";
 

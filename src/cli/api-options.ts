@@ -1,6 +1,7 @@
+import type { ObjectName } from "../resources/names.ts";
+import { parseKey } from "../resources/names.ts";
 import { messageOf } from "../shared/log.ts";
 import { isLoopback } from "../shared/loopback.ts";
-import { type ObjectName, parseKey } from "../tasks/model.ts";
 
 /** The flags of the subcommands that call the REST API. */
 export interface ApiOptions {

@@ -1,6 +1,7 @@
-import type { ClusterView, TaskView } from "../api/cluster-view.ts";
+import type { ClusterView, TaskView } from "../api/shapes.ts";
+import { keyOf } from "../resources/names.ts";
+import { taskKey } from "../resources/task-types.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../shared/time.ts";
-import { keyOf, taskKey } from "../tasks/model.ts";
 import type { ApiOptions } from "./api-options.ts";
 import { asLines } from "./check-output.ts";
 

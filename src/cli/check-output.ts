@@ -1,5 +1,5 @@
 import type { CheckedTask, FileProblem, Judgement } from "../manifests/judge.ts";
-import { describeTask } from "../tasks/model.ts";
+import { describeTask } from "../resources/task-types.ts";
 
 /** Control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;

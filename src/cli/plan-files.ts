@@ -3,8 +3,12 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { ManifestError, readManifests } from "../manifests/objects.ts";
 import { type Proposal, proposalFor } from "../manifests/proposal.ts";
+import { apiVersionOf } from "../resources/kind.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
+import { TASK_POLICY } from "../resources/policy.ts";
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { messageOf } from "../shared/log.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { type ApiOptions, chooseNamespace, requireNamespace } from "./api-options.ts";
 
 /** A request's body for each cluster in the files. The rest of them, which may hold Secrets, is never sent. */
@@ -35,8 +39,8 @@ export async function readProposals(files: string[], only: ObjectName | undefine
 
 function asList({ name }: ObjectName, { cluster, policy }: Proposal): object {
   const items = [
-    { apiVersion: "scylla.scylladb.com/v1", kind: "ScyllaCluster", metadata: { name }, spec: cluster },
-    { apiVersion: "scylla-task-sync.dev/v1alpha1", kind: "ScyllaTaskPolicy", metadata: { name }, spec: policy },
+    { apiVersion: apiVersionOf(SCYLLA_CLUSTER), kind: SCYLLA_CLUSTER.kind, metadata: { name }, spec: cluster },
+    { apiVersion: apiVersionOf(TASK_POLICY), kind: TASK_POLICY.kind, metadata: { name }, spec: policy },
   ];
   return { apiVersion: "v1", kind: "List", items: items.filter(({ spec }) => spec) };
 }

@@ -1,6 +1,6 @@
-import type { PlanView, TaskPlan } from "../api/plan-view.ts";
-import { describeTask, keyOf } from "../tasks/model.ts";
-import type { Change } from "../tasks/plan/diff.ts";
+import type { ChangeView, PlanView, TaskPlan } from "../api/shapes.ts";
+import { keyOf } from "../resources/names.ts";
+import { describeTask } from "../resources/task-types.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, EXIT } from "./api-options.ts";
 import { printJson, printLines } from "./api-output.ts";
@@ -65,7 +65,7 @@ function describeTaskPlan(task: TaskPlan, isWide: boolean): string[] {
   ];
 }
 
-function describeChange({ field, from, to }: Change): string {
+function describeChange({ field, from, to }: ChangeView): string {
   if (from === undefined) return `${field}: ${JSON.stringify(to) ?? "(not shown)"}`;
   return `${field}: ${JSON.stringify(from)} -> ${JSON.stringify(to) ?? "(unset)"}`;
 }

@@ -1,6 +1,7 @@
-import type { ClusterView } from "../api/cluster-view.ts";
+import type { ClusterView } from "../api/shapes.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
 import { messageOf } from "../shared/log.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
 import { printClusters, printJson, printLines, printToStderr, sayNoneFound } from "./api-output.ts";

@@ -1,10 +1,8 @@
-import type { ClusterView } from "../api/cluster-view.ts";
-import type { Verdict } from "../tasks/status/verdict.ts";
+import type { ClusterView } from "../api/shapes.ts";
+import { isTrouble } from "../tasks/status/verdicts.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
 import { printClusters, printJson, sayNoneFound } from "./api-output.ts";
-
-const TROUBLE: Verdict[] = ["error", "overdue", "failed"];
 
 /** Returns the exit code. */
 export async function status(name: string | undefined, options: ApiOptions): Promise<number> {
@@ -23,5 +21,5 @@ export async function status(name: string | undefined, options: ApiOptions): Pro
   if (isJson) printJson(name === undefined ? { items: clusters } : clusters[0]);
   else printClusters(clusters, options);
   // A script whose token or namespace shows it nothing must not conclude that all is well.
-  return clusters.length && !clusters.some(({ verdict }) => TROUBLE.includes(verdict)) ? EXIT.fine : EXIT.trouble;
+  return clusters.length && !clusters.some(({ verdict }) => isTrouble(verdict)) ? EXIT.fine : EXIT.trouble;
 }

@@ -1,5 +1,6 @@
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import type { KubernetesApi } from "./api.ts";
-import { CLUSTER_GROUP, CLUSTERS } from "./clusters.ts";
+import { CLUSTERS } from "./clusters.ts";
 
 export interface User {
   username: string;
@@ -29,7 +30,9 @@ export class Access {
   }
 
   allows(user: User, right: ClusterRight): Promise<boolean> {
-    return this.#review(user, { resourceAttributes: { group: CLUSTER_GROUP, resource: CLUSTERS.plural, ...right } });
+    return this.#review(user, {
+      resourceAttributes: { group: SCYLLA_CLUSTER.group, resource: CLUSTERS.plural, ...right },
+    });
   }
 
   allowsPath(user: User, path: string): Promise<boolean> {

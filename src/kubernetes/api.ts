@@ -1,7 +1,8 @@
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
-import { type Answer, exchange, parseJson } from "../shared/exchange.ts";
+import { type Answer, exchange } from "../shared/exchange.ts";
+import { parseJson } from "../shared/json.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 
 /** Holds a status and a message only, so that no token or Secret can travel with it. */

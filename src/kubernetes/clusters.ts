@@ -1,14 +1,15 @@
+import { crdNameOf } from "../resources/kind.ts";
+import type { ObjectName } from "../resources/names.ts";
+import type { ClusterSpec, ClusterStatus, ScyllaCluster } from "../resources/scylla-cluster.ts";
+import { RELEASE_ANNOTATION, SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
+import { perList } from "../resources/task-types.ts";
 import type { Log } from "../shared/log.ts";
-import type { ClusterSpec, ClusterStatus, ObjectName, ScyllaCluster } from "../tasks/model.ts";
 import { type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { type LabelMatcher, parseSelector } from "./selector.ts";
-import { type Resource, resourcePath, Watcher } from "./watcher.ts";
+import { type Resource, resourceOf, resourcePath, Watcher } from "./watcher.ts";
 
-export const CLUSTER_GROUP = "scylla.scylladb.com";
-export const CLUSTERS: Resource = { root: `/apis/${CLUSTER_GROUP}/v1`, plural: "scyllaclusters" };
+export const CLUSTERS = resourceOf(SCYLLA_CLUSTER);
 export const CRDS: Resource = { root: "/apis/apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
-
-export const RELEASE_ANNOTATION = "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration";
 
 export interface Selection {
   /** Empty for all of them. */
@@ -29,12 +30,8 @@ function trim({ metadata, spec, status }: RawCluster): ScyllaCluster {
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
     releasedByOperator: metadata.annotations?.[RELEASE_ANNOTATION] === "true",
-    spec: { backups: spec?.backups ?? [], repairs: spec?.repairs ?? [] },
-    status: {
-      managerId: status?.managerId || undefined,
-      backups: status?.backups ?? [],
-      repairs: status?.repairs ?? [],
-    },
+    spec: perList((list) => spec?.[list] ?? []),
+    status: { managerId: status?.managerId || undefined, ...perList((list) => status?.[list] ?? []) },
   };
 }
 
@@ -74,19 +71,19 @@ export class Clusters {
     if (!this.watchesNamespace(namespace)) return false;
     if (await this.api.find(resourcePath(CLUSTERS, namespace, name), METADATA_ONLY)) return false;
     // In this order: the CRD is marked for deletion before its objects go, so an unmarked one did not take this one.
-    return isCrdServed(this.api, `${CLUSTERS.plural}.${CLUSTER_GROUP}`);
+    return isCrdServed(this.api, crdNameOf(SCYLLA_CLUSTER));
   }
 
   /** Fails with 409 if the object has changed since it was read. */
   async patchStatus({ namespace, name, resourceVersion }: ScyllaCluster, status: ClusterStatus): Promise<void> {
-    const { managerId = null, backups, repairs } = status;
+    const lists = perList((list) => (status[list].length ? status[list] : null));
     await this.api.request({
       method: "PATCH",
       path: `${resourcePath(CLUSTERS, namespace, name)}/status`,
       accept: METADATA_ONLY,
       body: {
         metadata: { resourceVersion },
-        status: { managerId, backups: backups.length ? backups : null, repairs: repairs.length ? repairs : null },
+        status: { managerId: status.managerId ?? null, ...lists },
       },
     });
   }

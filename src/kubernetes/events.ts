@@ -1,18 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
+import type { ClusterEvent } from "../resources/event.ts";
+import { apiVersionOf } from "../resources/kind.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { type Log, messageOf } from "../shared/log.ts";
-import { clip } from "../tasks/limits.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
+import { clip } from "../shared/text.ts";
 import { hasStatus, type KubernetesApi, METADATA_ONLY } from "./api.ts";
-import { CLUSTER_GROUP } from "./clusters.ts";
 import { resourcePath } from "./watcher.ts";
-
-export interface ClusterEvent {
-  type: "Normal" | "Warning";
-  reason: string;
-  message: string;
-  /** It tells of a state and not of an act, so it is not told again while Kubernetes still has it. */
-  once?: boolean;
-}
 
 interface Pending extends ClusterEvent, ObjectName {
   uid: string;
@@ -67,7 +62,7 @@ export class EventRecorder {
       accept: METADATA_ONLY,
       body: {
         metadata: { name: `${name.slice(0, 200).replace(/[-.]+$/, "")}.${suffix}` },
-        involvedObject: { apiVersion: `${CLUSTER_GROUP}/v1`, kind: "ScyllaCluster", namespace, name, uid },
+        involvedObject: { apiVersion: apiVersionOf(SCYLLA_CLUSTER), kind: SCYLLA_CLUSTER.kind, namespace, name, uid },
         source: { component: "scylla-task-sync" },
         type,
         reason,

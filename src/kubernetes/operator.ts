@@ -1,7 +1,8 @@
+import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
+import { RELEASE_ANNOTATION } from "../resources/scylla-cluster.ts";
 import type { Log } from "../shared/log.ts";
-import type { ScyllaCluster } from "../tasks/model.ts";
 import { type KubernetesApi, KubernetesError, type ObjectMeta } from "./api.ts";
-import { CRDS, RELEASE_ANNOTATION } from "./clusters.ts";
+import { CRDS } from "./clusters.ts";
 import { Watcher } from "./watcher.ts";
 
 const LEASE_NAME = "scylla-manager-controller-lock";

@@ -1,12 +1,14 @@
+import { crdNameOf } from "../resources/kind.ts";
+import type { ObjectName } from "../resources/names.ts";
 import type { Policy, PolicySpec, PolicyStatus } from "../resources/policy.ts";
+import { TASK_POLICY } from "../resources/policy.ts";
+import { perList } from "../resources/task-types.ts";
 import type { Log } from "../shared/log.ts";
-import type { ObjectName } from "../tasks/model.ts";
 import { hasStatus, type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { isCrdServed } from "./clusters.ts";
-import { type Resource, resourcePath, Watcher } from "./watcher.ts";
+import { resourceOf, resourcePath, Watcher } from "./watcher.ts";
 
-const GROUP = "scylla-task-sync.dev";
-const POLICIES: Resource = { root: `/apis/${GROUP}/v1alpha1`, plural: "scyllataskpolicies" };
+const POLICIES = resourceOf(TASK_POLICY);
 
 interface RawPolicy {
   metadata: ObjectMeta;
@@ -38,19 +40,19 @@ export class Policies {
       return raw && trim(raw);
     } catch (error) {
       // Authorization comes before routing, so a kind that is not installed can be forbidden too.
-      if (hasStatus(error, 403) && !(await isCrdServed(this.api, `${POLICIES.plural}.${GROUP}`))) return undefined;
+      if (hasStatus(error, 403) && !(await isCrdServed(this.api, crdNameOf(TASK_POLICY)))) return undefined;
       throw error;
     }
   }
 
   /** Fails with 409 if the object has changed since it was read. */
   async patchStatus({ namespace, name, resourceVersion }: Policy, status: PolicyStatus): Promise<void> {
-    const { managerId = null, backups = null, repairs = null } = status;
+    const removable = { managerId: status.managerId ?? null, ...perList((list) => status[list] ?? null) };
     await this.api.request({
       method: "PATCH",
       path: `${resourcePath(POLICIES, namespace, name)}/status`,
       accept: METADATA_ONLY,
-      body: { metadata: { resourceVersion }, status: { ...status, managerId, backups, repairs } },
+      body: { metadata: { resourceVersion }, status: { ...status, ...removable } },
     });
   }
 }

@@ -1,6 +1,7 @@
 import { FAILSAFE_SCHEMA, load } from "js-yaml";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
 import type { Log } from "../shared/log.ts";
-import { keyOf, type ObjectName } from "../tasks/model.ts";
 import { type KubernetesApi, KubernetesError, type ObjectMeta } from "./api.ts";
 import { type Resource, resourcePath, Watcher } from "./watcher.ts";
 

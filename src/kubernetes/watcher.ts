@@ -1,6 +1,8 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseJson } from "../shared/exchange.ts";
+import type { Kind } from "../resources/kind.ts";
+import { apiVersionOf } from "../resources/kind.ts";
+import { parseJson } from "../shared/json.ts";
 import { type Log, messageOf } from "../shared/log.ts";
 import {
   hasStatus,
@@ -16,6 +18,8 @@ export interface Resource {
   root: string;
   plural: string;
 }
+
+export const resourceOf = (kind: Kind): Resource => ({ root: `/apis/${apiVersionOf(kind)}`, plural: kind.plural });
 
 export const resourcePath = ({ root, plural }: Resource, namespace?: string, name?: string): string =>
   `${root}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}${name ? `/${encodeURIComponent(name)}` : ""}`;

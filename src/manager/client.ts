@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseJson } from "../shared/exchange.ts";
-import { clip } from "../tasks/limits.ts";
+import { parseJson } from "../shared/json.ts";
+import { clip } from "../shared/text.ts";
 import type { HeldTask, Registration, Run, Task } from "../tasks/model.ts";
 import { ManagerOutage, ManagerRefusal } from "./errors.ts";
 import { redact } from "./redaction.ts";

@@ -1,4 +1,5 @@
-import { formatTime, type Task } from "../tasks/model.ts";
+import { formatTime } from "../shared/time.ts";
+import type { Task } from "../tasks/model.ts";
 import { formatInterval } from "../values/duration.ts";
 import { formatInZone } from "../values/start-date.ts";
 import { ValueError } from "../values/value-error.ts";

@@ -1,5 +1,7 @@
 import * as z from "zod/mini";
-import { type HeldTask, type Registration, type Run, TASK_TYPES, type TaskType } from "../tasks/model.ts";
+import type { TaskType } from "../resources/task-types.ts";
+import { TASK_TYPES } from "../resources/task-types.ts";
+import type { HeldTask, Registration, Run } from "../tasks/model.ts";
 import { readInterval } from "../values/duration.ts";
 import { ZERO_TIME } from "./task-body.ts";
 

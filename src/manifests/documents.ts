@@ -1,7 +1,9 @@
 import { type LoadOptions, load, YAMLException } from "js-yaml";
-import { clip } from "../tasks/limits.ts";
+import type { Mapping, Path } from "../shared/json.ts";
+import { isMapping } from "../shared/json.ts";
+import { clip } from "../shared/text.ts";
 import { type Lines, recordLines } from "./lines.ts";
-import { isMapping, type LineProblem, ManifestError, type Mapping, type Path } from "./manifest-error.ts";
+import { type LineProblem, ManifestError } from "./manifest-error.ts";
 import { ANY_TAG_SCHEMA, isMergeKey, KUBECTL_SCHEMA } from "./scalars.ts";
 
 export const MAX_DEPTH = 100;
@@ -168,16 +170,17 @@ function expand(root: unknown, source: Source, budget: Budget, lines?: Lines): u
     charge(mapping, depth);
     for (const [key, value] of Object.entries(mapping)) {
       if (key === MAPPING_AS_KEY) throw syntaxError(source, "a key is not text", countLineEnds(source.text));
-      if (isMergeKey(key)) {
-        for (const merged of [value].flat().reverse()) assign(result, merged, depth + 1);
-        continue;
-      }
-      charge(key, depth);
-      if (value === null) delete result[key];
-      else if (key !== "__proto__") result[key] = copy(value, depth + 1);
-      const line = lines?.get(mapping)?.get(key);
-      if (line) lines?.get(result)?.set(key, line);
+      if (isMergeKey(key)) for (const merged of [value].flat().reverse()) assign(result, merged, depth + 1);
+      else assignKey(result, mapping, key, depth);
     }
+  }
+
+  function assignKey(result: Mapping, mapping: Mapping, key: string, depth: number): void {
+    charge(key, depth);
+    if (mapping[key] === null) delete result[key];
+    else if (key !== "__proto__") result[key] = copy(mapping[key], depth + 1);
+    const line = lines?.get(mapping)?.get(key);
+    if (line) lines?.get(result)?.set(key, line);
   }
 
   return copy(root, 0);

@@ -1,15 +1,21 @@
 import { taskBody } from "../manager/task-body.ts";
-import { unmatchedRules } from "../resources/policy.ts";
-import { describeProblems, desiredTasks, specError } from "../tasks/desired/desired-tasks.ts";
+import { keyOf } from "../resources/names.ts";
+import { emptyStatus } from "../resources/scylla-cluster.ts";
+import type { TaskName, TaskType } from "../resources/task-types.ts";
+import { listOf, TASK_TYPES, taskKey } from "../resources/task-types.ts";
+import { formatTime } from "../shared/time.ts";
+import { desiredTasks, specError } from "../tasks/desired/desired-tasks.ts";
+import type { Problem } from "../tasks/desired/problems.ts";
+import { describeProblems } from "../tasks/desired/problems.ts";
+import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL, withLabels } from "../tasks/labels.ts";
-import { clip } from "../tasks/limits.ts";
-import { describeTask, formatTime, keyOf, LIST_OF, TASK_TYPES, type TaskType, taskKey } from "../tasks/model.ts";
+import type { Task } from "../tasks/model.ts";
+import type { Step } from "../tasks/plan/plan.ts";
 import { planTasks } from "../tasks/plan/plan.ts";
 import { firstRuns } from "./forecast.ts";
 import { lintCluster, lintPolicy, type NewTask } from "./lint.ts";
-import type { Path } from "./manifest-error.ts";
 import type { ClusterManifest, Manifest, Manifests, PolicyManifest } from "./objects.ts";
-import { entryProblems, type Problem, policyProblems } from "./policy-problems.ts";
+import { entryProblems, policyProblems } from "./policy-problems.ts";
 
 export interface FileProblem {
   file: string;
@@ -60,7 +66,7 @@ const locate = ({ file, lineOf }: InFile<Manifest<unknown>>, { path, message }: 
 export function judge(files: ManifestFile[], now: number): Judgement {
   const clusterCount = files.reduce((count, { clusters }) => count + clusters.length, 0);
   const judgement: Judgement = { checked: [], warnings: [], clusterCount };
-  const policies = files.flatMap(({ file, policies }) => policies.map((policy) => judgePolicy({ ...policy, file })));
+  const policies = files.flatMap(({ file, policies }) => policies.map((policy) => judgeEntries({ ...policy, file })));
   // Files for several environments may repeat a name. A policy beside its cluster wins; else the last, as on apply.
   const anywhere = new Map(policies.map((policy) => [keyOf(policy), policy]));
   const inFile = new Map(policies.map((policy) => [`${keyOf(policy)} ${policy.file}`, policy]));
@@ -70,40 +76,38 @@ export function judge(files: ManifestFile[], now: number): Judgement {
     for (const warning of warnings) judgement.warnings.push({ file, ...warning });
     for (const cluster of clusters) {
       const policy = inFile.get(`${keyOf(cluster)} ${file}`) ?? anywhere.get(keyOf(cluster));
-      if (policy) policy.isJoined = true;
       judgeCluster({ ...cluster, file }, policy, now, judgement);
     }
   }
 
   const clusterKeys = new Set(files.flatMap(({ clusters }) => clusters.map(keyOf)));
-  for (const policy of policies) {
-    const warn = (problem: Problem) => judgement.warnings.push(locate(policy, problem));
-    for (const problem of policyProblems(policy.spec)) {
-      const error = locate(policy, { ...problem, path: ["spec", ...problem.path] });
-      judgement.checked.push({ file: policy.file, cluster: keyOf(policy), error });
-    }
-    for (const problem of lintPolicy(policy.spec)) warn(problem);
-    if (policy.isJoined) continue;
-    for (const task of policy.refused) judgement.checked.push(task);
-    const reason = clusterKeys.has(keyOf(policy))
-      ? "is replaced by another of that namespace and name"
-      : "has no ScyllaCluster of that namespace and name in these files, so its task names are not checked";
-    warn({ path: ["metadata", "name"], message: `ScyllaTaskPolicy ${keyOf(policy)} ${reason}` });
-  }
+  for (const policy of policies) judgePolicy(policy, clusterKeys.has(keyOf(policy)), judgement);
   return judgement;
 }
 
-function judgePolicy(policy: InFile<PolicyManifest>): JudgedPolicy {
+function judgeEntries(policy: InFile<PolicyManifest>): JudgedPolicy {
   const refused = TASK_TYPES.flatMap((type) =>
     entryProblems(policy.spec, type).flatMap((problems, index) => {
       if (!problems[0]) return [];
-      const name = String(policy.spec[LIST_OF[type]]?.[index]?.name);
-      const message = clip(problems.map((problem) => problem.message).join("; "));
-      const error = locate(policy, { path: ["spec", ...problems[0].path], message });
+      const name = String(policy.spec[listOf(type)]?.[index]?.name);
+      const error = locate(policy, { path: problems[0].path, message: describeProblems(problems) ?? "" });
       return { file: policy.file, cluster: keyOf(policy), type, name, error };
     }),
   );
   return { ...policy, refused, isJoined: false };
+}
+
+function judgePolicy(policy: JudgedPolicy, hasCluster: boolean, { checked, warnings }: Judgement): void {
+  for (const problem of policyProblems(policy.spec)) {
+    checked.push({ file: policy.file, cluster: keyOf(policy), error: locate(policy, problem) });
+  }
+  for (const problem of lintPolicy(policy.spec)) warnings.push(locate(policy, problem));
+  if (policy.isJoined) return;
+  for (const task of policy.refused) checked.push(task);
+  const reason = hasCluster
+    ? "is replaced by another of that namespace and name"
+    : "has no ScyllaCluster of that namespace and name in these files, so its task names are not checked";
+  warnings.push(locate(policy, { path: ["metadata", "name"], message: `ScyllaTaskPolicy ${keyOf(policy)} ${reason}` }));
 }
 
 function judgeCluster(
@@ -113,44 +117,41 @@ function judgeCluster(
   { checked, warnings }: Judgement,
 ): void {
   const subject = { file: cluster.file, cluster: keyOf(cluster) };
+  if (policy) policy.isJoined = true;
   const tooLarge = specError(cluster.spec);
   if (tooLarge) {
     checked.push({ ...subject, error: locate(cluster, { path: ["spec"], message: tooLarge }) });
     return;
   }
 
-  const tasks = desiredTasks(cluster.spec, policy?.spec);
-  const status = { managerId: undefined, backups: [], repairs: [] };
-  const steps = planTasks({ desired: tasks, held: [], status, owner: NO_OWNER, now });
-  const refused = new Map(policy?.refused.map((task) => [taskKey(task as Required<CheckedTask>), task]));
+  const desired = desiredTasks(cluster.spec, policy?.spec);
+  const refused = new Map(policy?.refused.map((task) => [taskKey(task as TaskName), task.error]));
   const created: NewTask[] = [];
-  for (const { type, name, desired, problems, write } of steps) {
-    const index = desired?.index ?? 0;
-    const own = problems.find(({ inPolicy }) => !inPolicy);
-    const path: Path = ["spec", LIST_OF[type], index, own?.field ?? "name"];
-    const error = own
-      ? locate(cluster, { path, message: describeProblems(problems) ?? "" })
-      : refused.get(taskKey({ type, name }))?.error;
-    if (error || !write) {
-      checked.push({ ...subject, type, name, error });
-      continue;
-    }
-    const labels = withLabels(write.task.labels, { [LABEL.ownerUid]: undefined, [LABEL.instance]: undefined });
-    const task = { ...write.task, labels };
-    const nextRuns = task.enabled ? firstRuns(task, now, SHOWN_RUNS).map(formatTime) : [];
-    checked.push({ ...subject, type, name, nextRuns, request: taskBody(task, "create") });
-    created.push({ task, index });
+  for (const step of planTasks({ desired, held: [], status: emptyStatus(), owner: NO_OWNER, now })) {
+    const { type, name, write } = step;
+    const error = ownError(cluster, step) ?? refused.get(taskKey(step));
+    checked.push({ ...subject, type, name, ...(write && !error ? describeCreation(write.task, now) : { error }) });
+    if (write && !error) created.push({ task: write.task, path: step.desired?.source.path ?? [] });
   }
 
-  if (policy) for (const task of unmatchedEntries(policy, tasks)) checked.push(task);
-  for (const problem of lintCluster(cluster, created, now)) warnings.push(locate(cluster, problem));
+  if (policy) for (const task of judgeUnmatched(policy, desired)) checked.push(task);
+  for (const problem of lintCluster(cluster, desired, created, now)) warnings.push(locate(cluster, problem));
 }
 
-function unmatchedEntries(policy: JudgedPolicy, tasks: { type: TaskType; name: string }[]): CheckedTask[] {
-  return unmatchedRules(policy.spec, tasks).map(({ type, name, rules }) => {
-    const list = LIST_OF[type];
-    const path = ["spec", list, policy.spec[list]?.indexOf(rules) ?? 0, "name"];
-    const message = `the ScyllaCluster has no ${describeTask({ type, name })} in spec.${list}`;
-    return { file: policy.file, cluster: keyOf(policy), type, name, error: locate(policy, { path, message }) };
-  });
+/** A problem in the policy's entry alone is shown where the policy is. */
+function ownError(cluster: InFile<ClusterManifest>, { desired, problems }: Step): FileProblem | undefined {
+  const own = problems.find(({ inPolicy }) => !inPolicy);
+  if (!own || !desired) return undefined;
+  return locate(cluster, { path: [...desired.source.path, own.field], message: describeProblems(problems) ?? "" });
 }
+
+function describeCreation(task: Task, now: number): Pick<CheckedTask, "nextRuns" | "request"> {
+  const labels = withLabels(task.labels, { [LABEL.ownerUid]: undefined, [LABEL.instance]: undefined });
+  const nextRuns = task.enabled ? firstRuns(task, now, SHOWN_RUNS).map(formatTime) : [];
+  return { nextRuns, request: taskBody({ ...task, labels }, "create") };
+}
+
+const judgeUnmatched = (policy: JudgedPolicy, tasks: TaskName[]): CheckedTask[] =>
+  unmatchedEntries(policy.spec, tasks).map(({ type, name, ...problem }) => {
+    return { file: policy.file, cluster: keyOf(policy), type, name, error: locate(policy, problem) };
+  });

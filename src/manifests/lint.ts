@@ -1,66 +1,74 @@
-import { POLICY_FIELDS_OF, type PolicySpec } from "../resources/policy.ts";
+import { CQL_FIELDS, POLICY_SPEC_FIELDS, type PolicySpec, RULES_OF, TASK_POLICY } from "../resources/policy.ts";
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
+import type { TaskType } from "../resources/task-types.ts";
+import { describeTask, listOf, perType, TASK_LISTS, TASK_TYPE, TASK_TYPES } from "../resources/task-types.ts";
 import { addToGroup } from "../shared/grouping.ts";
-import { MINUTE_MS, SECOND_MS } from "../shared/time.ts";
-import { FIELDS_OF } from "../tasks/fields.ts";
-import { describeTask, formatTime, LIST_OF, runsOnce, TASK_TYPES, type Task, type TaskType } from "../tasks/model.ts";
+import type { Mapping, Path } from "../shared/json.ts";
+import { isMapping } from "../shared/json.ts";
+import { formatTime, MINUTE_MS, SECOND_MS } from "../shared/time.ts";
+import type { DesiredTask } from "../tasks/desired/desired-tasks.ts";
+import type { Problem } from "../tasks/desired/problems.ts";
+import { runsOnce, type Task } from "../tasks/model.ts";
 import { formatInterval } from "../values/duration.ts";
 import { quote } from "../values/value-error.ts";
 import { earlyRuns, longGap } from "./forecast.ts";
-import { isMapping, type Path } from "./manifest-error.ts";
 import type { ClusterManifest } from "./objects.ts";
-import { CQL_FIELDS, type Problem } from "./policy-problems.ts";
 
-/** A task as it would be created, and its position among those of its type. */
+/** A task as it would be created, and where it is in its object. */
 export interface NewTask {
   task: Task;
-  index: number;
+  path: Path;
 }
 
-const fieldNames = (type: TaskType) => ["name", "startDate", ...FIELDS_OF[type].map(({ name }) => name)];
-const TASK_FIELDS_OF = { backup: fieldNames("backup"), repair: fieldNames("repair") };
+/** The fields that an entry of each type has in one kind. */
+interface EntryFields {
+  kind: string;
+  fields: Record<TaskType, string[]>;
+}
 
-/** Paths start at the top of the object. */
-export function lintCluster({ spec, strayLists }: ClusterManifest, tasks: NewTask[], now: number): Problem[] {
-  const running = (type: TaskType) => tasks.filter(({ task }) => task.type === type && task.enabled);
+const IN_CLUSTER: EntryFields = {
+  kind: SCYLLA_CLUSTER.kind,
+  fields: perType((type) => ["name", "startDate", ...TASK_TYPE[type].fields]),
+};
+const IN_POLICY: EntryFields = {
+  kind: TASK_POLICY.kind,
+  fields: perType((type) => ["name", ...Object.keys(RULES_OF[type])]),
+};
+
+export function lintCluster(
+  { strayLists }: ClusterManifest,
+  desired: DesiredTask[],
+  created: NewTask[],
+  now: number,
+): Problem[] {
+  const running = (type: TaskType) => created.filter(({ task }) => task.type === type && task.enabled);
+  const lists = TASK_LISTS.map((list) => `spec.${list}`).join(" and ");
   return [
-    ...strayLists.map((path) => ({
-      path,
-      message: `${path.join(".")} is not read; tasks belong in spec.backups and spec.repairs`,
-    })),
-    ...TASK_TYPES.flatMap((type) => [
-      ...unknownEntryFields(spec, type, TASK_FIELDS_OF, { fields: POLICY_FIELDS_OF, kind: "ScyllaTaskPolicy" }),
-      ...collisions(running(type), now),
-    ]),
+    ...strayLists.map((path) => ({ path, message: `${path.join(".")} is not read; tasks belong in ${lists}` })),
+    ...desired.flatMap(({ type, spec, source }) => unknownEntryFields(spec, source.path, type, IN_CLUSTER, IN_POLICY)),
+    ...TASK_TYPES.flatMap((type) => collisions(running(type), now)),
     ...repairGaps(running("repair"), now),
   ];
 }
 
 export function lintPolicy(spec: PolicySpec): Problem[] {
   return [
-    ...unknownFields(spec, ["spec"], ["suspend", "cql", "backups", "repairs"]),
+    ...unknownFields(spec, ["spec"], POLICY_SPEC_FIELDS),
     ...unknownFields(spec.cql, ["spec", "cql"], CQL_FIELDS),
     ...TASK_TYPES.flatMap((type) =>
-      unknownEntryFields(spec, type, POLICY_FIELDS_OF, { fields: TASK_FIELDS_OF, kind: "ScyllaCluster" }),
+      (spec[listOf(type)] ?? []).flatMap((entry, index) =>
+        unknownEntryFields(entry, ["spec", listOf(type), index], type, IN_POLICY, IN_CLUSTER),
+      ),
     ),
   ];
 }
 
-type FieldsOf = Record<TaskType, string[]>;
-
-function unknownEntryFields(
-  spec: PolicySpec,
-  type: TaskType,
-  own: FieldsOf,
-  other: { fields: FieldsOf; kind: string },
-) {
-  const otherType = type === "backup" ? "repair" : "backup";
-  const homeOf = (field: string) => {
-    if (own[otherType].includes(field)) return `it is for ${LIST_OF[otherType]} only`;
+function unknownEntryFields(entry: Mapping, path: Path, type: TaskType, own: EntryFields, other: EntryFields) {
+  return unknownFields(entry, path, own.fields[type], (field) => {
+    const otherTypes = TASK_TYPES.filter((otherType) => own.fields[otherType].includes(field));
+    if (otherTypes.length) return `it is for ${otherTypes.map(listOf).join(" and ")} only`;
     return other.fields[type].includes(field) ? `it belongs in the ${other.kind}` : undefined;
-  };
-  return (spec[LIST_OF[type]] ?? []).flatMap((entry, index) =>
-    unknownFields(entry, ["spec", LIST_OF[type], index], own[type], homeOf),
-  );
+  });
 }
 
 function unknownFields(
@@ -102,7 +110,7 @@ function editDistance(from: string, to: string): number {
   return row[to.length] ?? 0;
 }
 
-const pathOf = ({ task, index }: NewTask): Path => ["spec", LIST_OF[task.type], index, task.cron ? "cron" : "interval"];
+const pathOf = ({ task, path }: NewTask): Path => [...path, task.cron ? "cron" : "interval"];
 
 /** Manager runs one task of a type at a time in a cluster. How long a run takes is unknown, so starts are compared. */
 function collisions(tasks: NewTask[], now: number): Problem[] {

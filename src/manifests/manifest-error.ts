@@ -14,11 +14,3 @@ export interface LineProblem {
   line: number;
   message: string;
 }
-
-/** Keys and list positions, from the top of an object. */
-export type Path = (string | number)[];
-
-export type Mapping = Record<string, unknown>;
-
-export const isMapping = (value: unknown): value is Mapping =>
-  typeof value === "object" && value !== null && !Array.isArray(value);

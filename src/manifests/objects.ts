@@ -1,18 +1,18 @@
+import { apiVersionOf } from "../resources/kind.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf, parseKey } from "../resources/names.ts";
 import type { PolicySpec } from "../resources/policy.ts";
+import { TASK_POLICY } from "../resources/policy.ts";
+import type { ClusterSpec, TaskSpec } from "../resources/scylla-cluster.ts";
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
+import type { TaskType } from "../resources/task-types.ts";
+import { listOf, perList, TASK_LISTS, TASK_TYPES } from "../resources/task-types.ts";
+import type { Mapping, Path } from "../shared/json.ts";
+import { isMapping } from "../shared/json.ts";
 import { FIELDS_OF } from "../tasks/fields.ts";
-import {
-  type ClusterSpec,
-  keyOf,
-  LIST_OF,
-  type ObjectName,
-  parseKey,
-  TASK_TYPES,
-  type TaskSpec,
-  type TaskType,
-} from "../tasks/model.ts";
 import { quote } from "../values/value-error.ts";
 import { type Document, MAX_ALIASED_VALUES, readDocument, splitDocuments } from "./documents.ts";
-import { isMapping, type LineProblem, ManifestError, type Mapping, type Path } from "./manifest-error.ts";
+import { type LineProblem, ManifestError } from "./manifest-error.ts";
 
 export { ManifestError };
 
@@ -65,15 +65,17 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
       throw new ManifestError("this is not a Kubernetes object; expected apiVersion, kind and metadata", lineOf([]));
     }
     const kind = kindOf(object, lineOf);
-    if (kind === "ScyllaCluster") found.clusters.push(readCluster(object, lineOf, defaultNamespace));
-    else if (kind === "ScyllaTaskPolicy") found.policies.push(readPolicy(object, lineOf, defaultNamespace));
-    else if (kind.endsWith("List") && Array.isArray(object.items)) {
-      // The API server leaves the kind out of the items of a typed list.
-      const implied = kind === "List" ? {} : { apiVersion: object.apiVersion, kind: kind.slice(0, -"List".length) };
-      for (const [index, item] of object.items.entries()) {
-        const typed = isMapping(item) ? { ...implied, ...item } : item;
-        attempt(() => collect(typed, (path) => lineOf(["items", index, ...path])));
-      }
+    if (kind === SCYLLA_CLUSTER.kind) found.clusters.push(readCluster(object, lineOf, defaultNamespace));
+    else if (kind === TASK_POLICY.kind) found.policies.push(readPolicy(object, lineOf, defaultNamespace));
+    else if (kind.endsWith("List")) collectItems(object, kind, lineOf);
+  }
+
+  function collectItems({ apiVersion, items }: Mapping, kind: string, lineOf: Document["lineOf"]): void {
+    // The API server leaves the kind out of the items of a typed list.
+    const implied = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
+    for (const [index, item] of (Array.isArray(items) ? items : []).entries()) {
+      const typed = isMapping(item) ? { ...implied, ...item } : item;
+      attempt(() => collect(typed, (path) => lineOf(["items", index, ...path])));
     }
   }
 
@@ -88,10 +90,7 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
   return found;
 }
 
-const OUR_KINDS = [
-  { kind: "ScyllaCluster", apiVersion: "scylla.scylladb.com/v1" },
-  { kind: "ScyllaTaskPolicy", apiVersion: "scylla-task-sync.dev/v1alpha1" },
-];
+const OUR_KINDS = [SCYLLA_CLUSTER, TASK_POLICY].map((ours) => ({ kind: ours.kind, apiVersion: apiVersionOf(ours) }));
 
 /** An object that is nearly ours must not be passed over as one of another kind. */
 function kindOf(object: Mapping, lineOf: Document["lineOf"]): string {
@@ -110,17 +109,17 @@ function kindOf(object: Mapping, lineOf: Document["lineOf"]): string {
 
 function readCluster(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ClusterManifest {
   const { spec, ...manifest } = readObject(object, lineOf, defaultNamespace);
-  const tasks = (type: TaskType) => (entriesOf(spec, type, lineOf) ?? []).map((task) => withDefaults(task, type));
-  return { ...manifest, spec: { backups: tasks("backup"), repairs: tasks("repair") }, strayLists: strayLists(object) };
+  const tasks = (type: TaskType) => (readEntries(spec, type, lineOf) ?? []).map((task) => withDefaults(task, type));
+  return { ...manifest, spec: perList((_, type) => tasks(type)), strayLists: strayLists(object) };
 }
 
 function readPolicy(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): PolicyManifest {
   const manifest = readObject(object, lineOf, defaultNamespace);
   for (const type of TASK_TYPES) {
-    const index = entriesOf(manifest.spec, type, lineOf)?.findIndex(({ name }) => typeof name !== "string" || !name);
+    const index = readEntries(manifest.spec, type, lineOf)?.findIndex(({ name }) => typeof name !== "string" || !name);
     if (index === undefined || index < 0) continue;
-    const message = `spec.${LIST_OF[type]}[${index}] needs the name of a ${type}, as text`;
-    throw new ManifestError(message, lineOf(["spec", LIST_OF[type], index, "name"]));
+    const message = `spec.${listOf(type)}[${index}] needs the name of a ${type}, as text`;
+    throw new ManifestError(message, lineOf(["spec", listOf(type), index, "name"]));
   }
   return manifest;
 }
@@ -139,8 +138,8 @@ function readObject(object: Mapping, lineOf: Document["lineOf"], defaultNamespac
   return { ...objectName, spec, lineOf };
 }
 
-function entriesOf(spec: Mapping, type: TaskType, lineOf: Document["lineOf"]): TaskSpec[] | undefined {
-  const list = LIST_OF[type];
+function readEntries(spec: Mapping, type: TaskType, lineOf: Document["lineOf"]): TaskSpec[] | undefined {
+  const list = listOf(type);
   const entries = spec[list];
   if (entries === undefined) return undefined;
   if (!Array.isArray(entries)) {
@@ -157,6 +156,10 @@ function withDefaults(task: TaskSpec, type: TaskType): TaskSpec {
   return task;
 }
 
+const LIST_LIKE: string[] = [...TASK_TYPES, ...TASK_LISTS];
+
+const isTaskList = (key: string) => TASK_LISTS.some((list) => list === key);
+
 function strayLists(object: Mapping): Path[] {
   const places: [Path, unknown][] = [
     [[], object],
@@ -165,7 +168,7 @@ function strayLists(object: Mapping): Path[] {
   ];
   return places.flatMap(([path, place]) =>
     Object.keys(isMapping(place) ? place : {})
-      .filter((key) => /^(backup|repair)s?$/i.test(key) && !(place === object.spec && /^(backups|repairs)$/.test(key)))
+      .filter((key) => LIST_LIKE.includes(key.toLowerCase()) && !(place === object.spec && isTaskList(key)))
       .map((key) => [...path, key]),
   );
 }

@@ -1,5 +1,8 @@
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
 import type { PolicySpec } from "../resources/policy.ts";
-import { type ClusterSpec, keyOf, type ObjectName, TASK_TYPES } from "../tasks/model.ts";
+import type { ClusterSpec } from "../resources/scylla-cluster.ts";
+import { TASK_TYPES } from "../resources/task-types.ts";
 import { ManifestError, type Manifests } from "./objects.ts";
 import { entryProblems, policyProblems } from "./policy-problems.ts";
 
@@ -19,7 +22,7 @@ export function proposalFor(manifests: Manifests, name: ObjectName): Proposal | 
       ...policyProblems(policy.spec),
       ...TASK_TYPES.flatMap((type) => entryProblems(policy.spec, type).flat()),
     ];
-    if (problem) throw new ManifestError(problem.message, policy.lineOf(["spec", ...problem.path]));
+    if (problem) throw new ManifestError(problem.message, policy.lineOf(problem.path));
   }
   return cluster || policy ? { cluster: cluster?.spec, policy: policy?.spec } : undefined;
 }

@@ -1,15 +1,5 @@
-import type { ClusterView, TaskView } from "../api/cluster-view.ts";
-import type { PlanView } from "../api/plan-view.ts";
-import type { TaskAction } from "../api/task-actions.ts";
+import type { ClusterView, PlanView, RunView, TaskAction, TaskView } from "../api/shapes.ts";
 import { delay, setServiceTime } from "./time.ts";
-
-export interface RunView {
-  id: string;
-  status: string;
-  cause: string | null;
-  startedAt: string | null;
-  endedAt: string | null;
-}
 
 const READ_PATIENCE_MS = 20_000;
 /** An act waits for Manager, which first checks every node. */

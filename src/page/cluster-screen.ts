@@ -1,8 +1,6 @@
-import type { ClusterView, TaskView } from "../api/cluster-view.ts";
-import type { PlanView } from "../api/plan-view.ts";
-import type { TaskAction } from "../api/task-actions.ts";
+import type { ClusterView, PlanView, TaskAction, TaskView } from "../api/shapes.ts";
+import { describeTask } from "../api/shapes.ts";
 import { messageOf } from "../shared/log.ts";
-import { describeTask } from "../tasks/model.ts";
 import type { Api } from "./api.ts";
 import { type Content, h, type Shape } from "./dom.ts";
 import { Feed } from "./feed.ts";

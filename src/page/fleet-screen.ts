@@ -1,6 +1,5 @@
-import type { ClusterView } from "../api/cluster-view.ts";
-import { describeTask, keyOf, type TaskType } from "../tasks/model.ts";
-import { VERDICTS } from "../tasks/status/verdict.ts";
+import type { ClusterView } from "../api/shapes.ts";
+import { describeTask, keyOf, type TaskType, VERDICTS } from "../api/shapes.ts";
 import type { Api } from "./api.ts";
 import { type Content, h, type Shape } from "./dom.ts";
 import { Feed } from "./feed.ts";

@@ -1,7 +1,7 @@
-import type { TaskView } from "../api/cluster-view.ts";
+import type { RunView, TaskView } from "../api/shapes.ts";
 import { messageOf } from "../shared/log.ts";
 import { DAY_MS, MINUTE_MS } from "../shared/time.ts";
-import type { Api, RunView } from "./api.ts";
+import type { Api } from "./api.ts";
 import { delay, now } from "./time.ts";
 
 export interface History {

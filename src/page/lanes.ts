@@ -1,9 +1,8 @@
 // What a timeline shows, worked out without the DOM or a clock.
 
-import type { TaskView } from "../api/cluster-view.ts";
+import type { RunView, TaskView } from "../api/shapes.ts";
+import { TASK_TYPES } from "../api/shapes.ts";
 import { MINUTE_MS } from "../shared/time.ts";
-import { TASK_TYPES } from "../tasks/model.ts";
-import type { RunView } from "./api.ts";
 import type { History } from "./histories.ts";
 
 export interface Stretch {

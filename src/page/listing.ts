@@ -1,5 +1,5 @@
 // Search, filters and paging, for the fleet's clusters and for a cluster's tasks.
-import { VERDICTS, type Verdict } from "../tasks/status/verdict.ts";
+import { VERDICTS, type Verdict } from "../api/shapes.ts";
 import { type Content, h, type Shape } from "./dom.ts";
 import { type Route, refine } from "./route.ts";
 import { icon, MEANING } from "./verdicts.ts";

@@ -1,6 +1,5 @@
-import type { PlanView, TaskPlan } from "../api/plan-view.ts";
-import { describeTask } from "../tasks/model.ts";
-import type { Change } from "../tasks/plan/diff.ts";
+import type { ChangeView, PlanView, TaskPlan } from "../api/shapes.ts";
+import { describeTask } from "../api/shapes.ts";
 import { type Content, h, type Shape } from "./dom.ts";
 import type { Feed } from "./feed.ts";
 import { formatClock } from "./time.ts";
@@ -47,7 +46,7 @@ const taskStep = (task: TaskPlan) =>
     changesTable(task.changes),
   );
 
-function changesTable(changes: Change[]): Content {
+function changesTable(changes: ChangeView[]): Content {
   const value = (side: unknown) =>
     h("td", {}, side === undefined ? h("span.dim", {}, "–") : h("code", {}, JSON.stringify(side)));
   const rows = changes.map(({ field, from, to }) => h("tr", {}, h("td", {}, field), value(from), value(to)));

@@ -1,5 +1,4 @@
-import { keyOf, parseKey } from "../tasks/model.ts";
-import { VERDICTS, type Verdict } from "../tasks/status/verdict.ts";
+import { keyOf, parseKey, VERDICTS, type Verdict } from "../api/shapes.ts";
 
 /** What is shown. It lives in the URL's fragment, so every view has a link. */
 export interface Route {

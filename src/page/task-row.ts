@@ -1,7 +1,5 @@
-import type { TaskView } from "../api/cluster-view.ts";
-import type { TaskAction } from "../api/task-actions.ts";
-import { describeTask, taskKey } from "../tasks/model.ts";
-import type { RunView } from "./api.ts";
+import type { RunView, TaskAction, TaskView } from "../api/shapes.ts";
+import { describeTask, taskKey } from "../api/shapes.ts";
 import { type Content, h, type Shape } from "./dom.ts";
 import type { History } from "./histories.ts";
 import { kindOf, stretchOf } from "./lanes.ts";

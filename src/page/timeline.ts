@@ -1,4 +1,4 @@
-import type { TaskView } from "../api/cluster-view.ts";
+import type { TaskView } from "../api/shapes.ts";
 import { DAY_MS, WEEKDAYS } from "../shared/time.ts";
 import { type Content, h, type Shape } from "./dom.ts";
 import type { History } from "./histories.ts";

@@ -1,4 +1,4 @@
-import { VERDICTS, type Verdict } from "../tasks/status/verdict.ts";
+import { VERDICTS, type Verdict } from "../api/shapes.ts";
 import { h, type Shape } from "./dom.ts";
 
 export const MEANING: Record<Verdict, string> = {

@@ -64,12 +64,3 @@ export function exchange(pool: Dispatcher, { timeoutMs, maxBytes = Infinity, ...
     );
   });
 }
-
-/** The parser's own error would quote the text, which may be a Secret. */
-export function parseJson<Value>(text: string): Value | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

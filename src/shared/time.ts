@@ -10,3 +10,6 @@ export const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 export function phase(time: number, period: number): number {
   return ((time % period) + period) % period;
 }
+
+/** RFC 3339 in UTC, with milliseconds only if there are any. */
+export const formatTime = (at: number): string => new Date(at).toISOString().replace(".000Z", "Z");

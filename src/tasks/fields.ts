@@ -1,16 +1,17 @@
+import { MAX_INT32, MAX_LIST_ITEMS, MAX_VALUE_LENGTH } from "../resources/limits.ts";
+import type { FieldName } from "../resources/task-types.ts";
+import { perType, TASK_TYPE } from "../resources/task-types.ts";
 import { parseCron } from "../values/cron.ts";
 import { formatGoDuration, formatInterval, parseGoDuration, parseInterval } from "../values/duration.ts";
 import { parseGlobs, parseHost, parseLimits, parseLocations } from "../values/lists.ts";
 import { formatByteSize, parseByteSize, parseIntensity } from "../values/size.ts";
 import { parseTimezone } from "../values/timezone.ts";
 import { ValueError } from "../values/value-error.ts";
-import { MAX_LIST_ITEMS, MAX_VALUE_LENGTH } from "./limits.ts";
-import type { Task, TaskType } from "./model.ts";
+import type { Task } from "./model.ts";
 
 /** How one field of the spec maps to a task in Manager, and back into status. */
 export interface Field {
   name: string;
-  types: readonly TaskType[];
   /** Where a Task keeps the value: one of its own fields, or one of its properties. */
   place: { own: "cron" | "timezone" | "intervalSeconds" | "numRetries" | "retryWaitSeconds" } | { property: string };
   /** From the spec's value to Manager's. Throws ValueError. */
@@ -21,12 +22,9 @@ export interface Field {
   default?: unknown;
   /** Older CRDs lack the field, so its absence says nothing. */
   optional?: true;
+  /** The task is refused without it. This says what is expected. */
+  required?: string;
 }
-
-const BOTH = ["backup", "repair"] as const;
-const BACKUP = ["backup"] as const;
-const REPAIR = ["repair"] as const;
-const MAX_INT32 = 2 ** 31 - 1;
 
 export function asText(value: unknown): string {
   if (typeof value !== "string") throw new ValueError("is not a string; expected it in quotes");
@@ -40,12 +38,12 @@ export function asList(value: unknown): string[] {
   return value.map(asText);
 }
 
-export function asCount(value: unknown): number {
+function asCount(value: unknown): number {
   if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= MAX_INT32) return value;
   throw new ValueError(`is not a count; expected a whole number from 0 to ${MAX_INT32}, without quotes`);
 }
 
-export function asFlag(value: unknown): boolean {
+function asFlag(value: unknown): boolean {
   if (typeof value !== "boolean") throw new ValueError("is not a flag; expected true or false, without quotes");
   return value;
 }
@@ -77,49 +75,40 @@ function checkedCron(expression: string): string {
 }
 
 /** Every task field but `name` and `startDate`, which have rules of their own. */
-const FIELDS: Field[] = [
-  { name: "cron", types: BOTH, place: { own: "cron" }, ...text(checkedCron) },
-  { name: "timezone", types: BOTH, place: { own: "timezone" }, ...text(parseTimezone) },
-  { name: "interval", types: BOTH, place: { own: "intervalSeconds" }, ...quantity(parseInterval, formatInterval) },
-  { name: "numRetries", types: BOTH, place: { own: "numRetries" }, ...count, default: 3 },
-  {
-    name: "retryWait",
-    types: BOTH,
+const FIELDS: Record<FieldName, Omit<Field, "name">> = {
+  cron: { place: { own: "cron" }, ...text(checkedCron) },
+  timezone: { place: { own: "timezone" }, ...text(parseTimezone) },
+  interval: { place: { own: "intervalSeconds" }, ...quantity(parseInterval, formatInterval) },
+  numRetries: { place: { own: "numRetries" }, ...count, default: 3 },
+  retryWait: {
     place: { own: "retryWaitSeconds" },
     ...quantity(parseGoDuration, formatGoDuration),
     optional: true,
   },
-  { name: "dc", types: BOTH, place: { property: "dc" }, ...list(parseGlobs) },
-  { name: "keyspace", types: BOTH, place: { property: "keyspace" }, ...list(parseGlobs) },
-  { name: "location", types: BACKUP, place: { property: "location" }, ...list(parseLocations) },
-  { name: "rateLimit", types: BACKUP, place: { property: "rate_limit" }, ...list(parseLimits) },
-  { name: "snapshotParallel", types: BACKUP, place: { property: "snapshot_parallel" }, ...list(parseLimits) },
-  { name: "uploadParallel", types: BACKUP, place: { property: "upload_parallel" }, ...list(parseLimits) },
-  { name: "retention", types: BACKUP, place: { property: "retention" }, ...count, default: 3 },
-  {
-    name: "intensity",
-    types: REPAIR,
+  dc: { place: { property: "dc" }, ...list(parseGlobs) },
+  keyspace: { place: { property: "keyspace" }, ...list(parseGlobs) },
+  location: { place: { property: "location" }, ...list(parseLocations), required: 'a list such as ["s3:my-bucket"]' },
+  rateLimit: { place: { property: "rate_limit" }, ...list(parseLimits) },
+  snapshotParallel: { place: { property: "snapshot_parallel" }, ...list(parseLimits) },
+  uploadParallel: { place: { property: "upload_parallel" }, ...list(parseLimits) },
+  retention: { place: { property: "retention" }, ...count, default: 3 },
+  intensity: {
     place: { property: "intensity" },
     ...quantity(parseIntensity, String),
     default: "1",
   },
-  { name: "parallel", types: REPAIR, place: { property: "parallel" }, ...count, default: 0 },
-  {
-    name: "smallTableThreshold",
-    types: REPAIR,
+  parallel: { place: { property: "parallel" }, ...count, default: 0 },
+  smallTableThreshold: {
     place: { property: "small_table_threshold" },
     ...quantity(parseByteSize, formatByteSize),
     default: "1GiB",
   },
-  { name: "failFast", types: REPAIR, place: { property: "fail_fast" }, ...flag },
-  { name: "host", types: REPAIR, place: { property: "host" }, ...text(parseHost) },
-  { name: "ignoreDownHosts", types: REPAIR, place: { property: "ignore_down_hosts" }, ...flag, optional: true },
-];
-
-export const FIELDS_OF: Record<TaskType, Field[]> = {
-  backup: FIELDS.filter(({ types }) => types.includes("backup")),
-  repair: FIELDS.filter(({ types }) => types.includes("repair")),
+  failFast: { place: { property: "fail_fast" }, ...flag },
+  host: { place: { property: "host" }, ...text(parseHost) },
+  ignoreDownHosts: { place: { property: "ignore_down_hosts" }, ...flag, optional: true },
 };
+
+export const FIELDS_OF = perType((type): Field[] => TASK_TYPE[type].fields.map((name) => ({ name, ...FIELDS[name] })));
 
 const UNSET = { cron: "", timezone: "", intervalSeconds: 0, numRetries: 0, retryWaitSeconds: 0 };
 

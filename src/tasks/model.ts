@@ -1,46 +1,5 @@
+import type { TaskType } from "../resources/task-types.ts";
 import type { Timing } from "../values/schedule.ts";
-
-export const TASK_TYPES = ["backup", "repair"] as const;
-export type TaskType = (typeof TASK_TYPES)[number];
-
-/** The list that holds each type, in a ScyllaCluster's spec and status and in a policy. */
-export const LIST_OF = { backup: "backups", repair: "repairs" } as const;
-
-/** A task as the user wrote it. Nothing in it is trusted before `desiredTasks`. */
-export type TaskSpec = Record<string, unknown>;
-
-export interface ClusterSpec {
-  backups: TaskSpec[];
-  repairs: TaskSpec[];
-}
-
-export interface StatusEntry {
-  name: string;
-  id?: string;
-  error?: string;
-  [field: string]: unknown;
-}
-
-/** The three status fields that this service writes. */
-export interface ClusterStatus {
-  managerId: string | undefined;
-  backups: StatusEntry[];
-  repairs: StatusEntry[];
-}
-
-export interface ObjectName {
-  namespace: string;
-  name: string;
-}
-
-export interface ScyllaCluster extends ObjectName {
-  uid: string;
-  resourceVersion: string;
-  /** The annotation that turns off the Operator's own sync, from 1.18, is set. */
-  releasedByOperator: boolean;
-  spec: ClusterSpec;
-  status: ClusterStatus;
-}
 
 export type Labels = Record<string, string>;
 
@@ -93,23 +52,9 @@ export interface Registration {
   forceNonSslPort: boolean;
 }
 
-export const keyOf = ({ namespace, name }: ObjectName): string => `${namespace}/${name}`;
-
-const KEY = /^([a-z0-9][-a-z0-9]{0,62})\/([a-z0-9][-a-z0-9.]{0,252})$/;
-
-/** Nothing, for a text that no Kubernetes object could have as its namespace and name. */
-export function parseKey(key: string): ObjectName | undefined {
-  const [, namespace, name] = KEY.exec(key) ?? [];
-  return namespace && name ? { namespace, name } : undefined;
-}
-
-export const taskKey = ({ type, name }: { type: TaskType; name: string }): string => `${type}/${name}`;
-
-export const describeTask = ({ type, name }: { type: TaskType; name: string }): string =>
-  `${type} ${JSON.stringify(name)}`;
-
 export const runsOnce = ({ cron, intervalSeconds }: Pick<Timing, "cron" | "intervalSeconds">): boolean =>
   cron === "" && intervalSeconds === 0;
 
-/** RFC 3339 in UTC, with milliseconds only if there are any. */
-export const formatTime = (at: number): string => new Date(at).toISOString().replace(".000Z", "Z");
+export const isPaused = ({ enabled, runs }: HeldTask): boolean => !enabled || runs.clusterSuspended;
+
+export const isRunning = ({ runs }: HeldTask): boolean => runs.status === "RUNNING" || runs.status === "STOPPING";

@@ -46,20 +46,21 @@ function invalidItem(item: string, { label, min, max, names }: Bounds): ValueErr
   );
 }
 
+function parseItem(item: string, bounds: Bounds) {
+  const match = ITEM.exec(item);
+  if (!match) throw invalidItem(item, bounds);
+  const [, from, to, stepText] = match;
+  const low = from ? numberOf(from, bounds) : bounds.min;
+  const impliedHigh = from && !stepText ? low : bounds.max;
+  const high = to ? numberOf(to, bounds) : impliedHigh;
+  const step = Number(stepText ?? 1);
+  if (!(bounds.min <= low && low <= high && high <= bounds.max && step > 0)) throw invalidItem(item, bounds);
+  return { low, high, step, isWildcard: !from && step === 1 };
+}
+
 export function parseField(text: string, bounds: Bounds): AllowedValues {
+  const ranges = text.split(",").flatMap((item) => (item === "" ? [] : parseItem(item, bounds)));
   const values = new Set<number>();
-  let wildcard = false;
-  for (const item of text.split(",").filter((item) => item !== "")) {
-    const match = ITEM.exec(item);
-    if (!match) throw invalidItem(item, bounds);
-    const [, from, to, stepText] = match;
-    const low = from ? numberOf(from, bounds) : bounds.min;
-    const impliedHigh = from && !stepText ? low : bounds.max;
-    const high = to ? numberOf(to, bounds) : impliedHigh;
-    const step = Number(stepText ?? 1);
-    if (!(bounds.min <= low && low <= high && high <= bounds.max && step > 0)) throw invalidItem(item, bounds);
-    wildcard ||= !from && step === 1;
-    for (let value = low; value <= high; value += step) values.add(value);
-  }
-  return { values: [...values].sort((a, b) => a - b), wildcard };
+  for (const { low, high, step } of ranges) for (let value = low; value <= high; value += step) values.add(value);
+  return { values: [...values].sort((a, b) => a - b), wildcard: ranges.some(({ isWildcard }) => isWildcard) };
 }

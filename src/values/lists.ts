@@ -15,6 +15,9 @@ function entriesOf(items: string[], split = (item: string) => item.split(",")): 
   return entries;
 }
 
+const unbalanced = (marks: string, item: string) =>
+  new ValueError(`has unbalanced ${marks} in ${quote(item)}; ${EXPECTED_GLOBS}`);
+
 /** A comma within `{}` separates alternatives, and one within `[]` is a character of the class. */
 function splitGlobs(item: string): string[] {
   const globs: string[] = [];
@@ -22,8 +25,7 @@ function splitGlobs(item: string): string[] {
   let depth = 0;
   let inClass = false;
   for (const { 0: mark, index } of item.matchAll(/[,{}[\]]/g)) {
-    if (inClass) inClass = mark !== "]";
-    else if (mark === "[") inClass = true;
+    if (inClass || mark === "[") inClass = mark !== "]";
     else if (mark === "{") depth++;
     else if (mark === "}" && --depth < 0) break;
     else if (mark === "," && depth === 0) {
@@ -31,9 +33,8 @@ function splitGlobs(item: string): string[] {
       start = index + 1;
     }
   }
-  if (depth !== 0 || inClass) {
-    throw new ValueError(`has unbalanced ${inClass ? "brackets" : "braces"} in ${quote(item)}; ${EXPECTED_GLOBS}`);
-  }
+  if (inClass) throw unbalanced("brackets", item);
+  if (depth !== 0) throw unbalanced("braces", item);
   return [...globs, item.slice(start)];
 }
 

@@ -1,5 +1,5 @@
 import { describe, test } from "vitest";
-import { MAX_LIST_ITEMS, MAX_TASKS, MAX_VALUE_LENGTH } from "../../src/tasks/limits.ts";
+import { MAX_LIST_ITEMS, MAX_TASKS, MAX_VALUE_LENGTH } from "../../src/resources/limits.ts";
 import { HOURLY, openSyncedSite } from "../support/faults.ts";
 import { NIGHTLY, useStack } from "../support/stack.ts";
 

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { run, startProcess } from "../../dev/stack/process.ts";
-import { VERDICTS } from "../../src/tasks/status/verdict.ts";
+import { VERDICTS } from "../../src/tasks/status/verdicts.ts";
 
 /** Runs in a copy, so that its build replaces nobody's dist, and all that it starts names one directory. */
 function npmStart({ onTestFinished }) {

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LABEL } from "../../src/tasks/labels.ts";
-import { verdictOf, worstVerdict } from "../../src/tasks/status/verdict.ts";
+import { verdictOf } from "../../src/tasks/status/judge-task.ts";
+import { worstVerdict } from "../../src/tasks/status/verdicts.ts";
 import { backup, DAY, HOUR, heldTask, holds, NOW, specs, World } from "./plan-support.ts";
 
 const MINUTE = 60_000;

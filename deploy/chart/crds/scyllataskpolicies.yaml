@@ -1,3 +1,4 @@
+# Generated from src/resources by `npm run generate`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -17,197 +18,270 @@ spec:
       subresources:
         status: {}
       additionalPrinterColumns:
-        - { name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status' }
-        - { name: Protected, type: string, jsonPath: '.status.conditions[?(@.type=="Protected")].status' }
-        - { name: Suspended, type: boolean, jsonPath: .spec.suspend }
-        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Protected
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Protected")].status
+        - name: Suspended
+          type: boolean
+          jsonPath: .spec.suspend
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
       schema:
         openAPIV3Schema:
-          description: >-
-            What a ScyllaCluster cannot say of its backups and repairs. It applies to the ScyllaCluster with the same
-            namespace and name.
           type: object
+          description: What a ScyllaCluster cannot say of its backups and repairs. It applies to the ScyllaCluster with the same
+            namespace and name.
           properties:
-            apiVersion: { type: string }
-            kind: { type: string }
-            metadata: { type: object }
-            # Nothing here has a default: the service tells a field that was never set from one that was.
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
             spec:
-              description: What is set here is kept in force. What was never set is left as found in Manager.
               type: object
               properties:
                 suspend:
-                  description: Stops every task of the ScyllaCluster and keeps them disabled.
                   type: boolean
+                  description: Stops every task of the ScyllaCluster and keeps them from running.
                 cql:
-                  description: >-
-                    How Manager connects over CQL. Each Secret must be in this namespace, and be labelled
-                    scylla-task-sync.dev/use=true.
                   type: object
                   properties:
                     credentialsSecret:
-                      description: The name of a Secret with the keys username and password.
                       type: string
                       maxLength: 253
-                      x-kubernetes-validations: &secretName
+                      description: The name of a Secret with the keys username and password.
+                      x-kubernetes-validations:
                         - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                           message: must be the name of a Secret in this namespace, such as db-manager
                     tlsSecret:
-                      description: The name of a kubernetes.io/tls Secret with a client certificate. Turns TLS on.
                       type: string
                       maxLength: 253
-                      x-kubernetes-validations: *secretName
+                      description: The name of a kubernetes.io/tls Secret with a client certificate. Turns TLS on.
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                          message: must be the name of a Secret in this namespace, such as db-manager
+                  description: How Manager connects over CQL. Each Secret must be in this namespace, and be labelled
+                    scylla-task-sync.dev/use=true.
                 backups:
-                  description: Rules for the ScyllaCluster's backups, by name.
-                  type: array
                   maxItems: 1000
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys: [name]
+                  type: array
                   items:
                     type: object
-                    required: [name]
                     properties:
                       name:
-                        description: The name of a task in the ScyllaCluster's spec.backups.
                         type: string
                         minLength: 1
                         maxLength: 1024
+                        description: The name of a task in the ScyllaCluster's spec.backups.
                       retentionDays:
-                        description: >-
-                          Keep snapshots for this many days, in place of the ScyllaCluster's count. Removing the field
-                          keeps the age in force; 0 means keep by count again.
                         type: integer
-                        format: int32
                         minimum: 0
                         maximum: 2147483647
-                      suspend: &suspend
-                        description: Stops the task and keeps it disabled.
-                        type: boolean
-                      maxAge: &maxAge
-                        description: The task is overdue once its last success is older than this, such as 26h or 9d.
-                        type: string
-                        maxLength: 100
-                        x-kubernetes-validations:
-                          # The digits allowed keep every total a whole number of seconds, within what Manager can hold.
-                          - rule: >-
-                              self.matches(r'^(\d{1,4}(\.\d\d?)?d|\d{1,5}(\.\d\d?)?h|\d{1,6}(\.\d)?m|\d{1,9}s){1,8}$')
-                              && self.matches('[1-9]')
-                            message: must be a duration above zero, as numbers with units (d, h, m, s), such as 26h, 9d or 1d12h
-                      window: &window
-                        description: >-
-                          When the task may run, in its time zone, as up to 21 pairs of begin and end. An empty list
-                          means at any time.
-                        type: array
+                        description: Keep snapshots for this many days, in place of the ScyllaCluster's count. Removing the field keeps the age
+                          in force; 0 means keep by count again.
+                        format: int32
+                      window:
                         maxItems: 42
+                        type: array
                         items:
-                          description: A time as H:MM for every day, or as Day-H:MM, such as 22:00 or Sat-0:00.
                           type: string
                           maxLength: 32
+                          description: A time as H:MM for every day, or as Day-H:MM, such as 22:00 or Sat-0:00.
                           x-kubernetes-validations:
                             - rule: self.matches(r'(?i)^((sun|mon|tue|wed|thu|fri|sat)-)?([01]?\d|2[0-3]):[0-5]\d$')
                               message: must be one time as [Day-]H:MM, such as 22:00 or Sat-0:00
+                        description: When the task may run, in its time zone, as up to 21 pairs of begin and end. An empty list means at any
+                          time.
                         x-kubernetes-validations:
                           - rule: size(self) % 2 == 0
                             message: must be pairs of begin and end, such as ["22:00", "6:00"]
-                          # CEL has no range of numbers before Kubernetes 1.32.
-                          - rule: >-
-                              [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40].all(i,
-                              i + 1 >= size(self) || self[i].contains('-') == self[i + 1].contains('-'))
+                          - rule: "[0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40].all(i, i + 1 >= size(self) ||
+                              self[i].contains('-') == self[i + 1].contains('-'))"
                             message: must name a day on both sides of a pair, or on neither
-                          - rule: >-
-                              [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40].all(i,
-                              i + 1 >= size(self)
-                              || self[i].find(r'[12]?\d:.*') != self[i + 1].find(r'[12]?\d:.*')
-                              || self[i].lowerAscii().find('.*-') != self[i + 1].lowerAscii().find('.*-'))
+                          - rule: "[0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40].all(i, i + 1 >= size(self) ||
+                              self[i].find(r'[12]?\\d:.*') != self[i + 1].find(r'[12]?\\d:.*') ||
+                              self[i].lowerAscii().find('.*-') != self[i + 1].lowerAscii().find('.*-'))"
                             message: must not have a pair that ends as it begins
-                repairs:
-                  description: Rules for the ScyllaCluster's repairs, by name.
-                  type: array
-                  maxItems: 1000
+                      maxAge:
+                        type: string
+                        maxLength: 100
+                        description: The task is overdue once its last success is older than this, such as 26h or 9d.
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^(\d{1,4}(\.\d\d?)?d|\d{1,5}(\.\d\d?)?h|\d{1,6}(\.\d)?m|\d{1,9}s){1,8}$') && self.matches(r'[1-9]')
+                            message: must be a duration above zero, as numbers with units (d, h, m, s), such as 26h, 9d or 1d12h
+                      suspend:
+                        type: boolean
+                        description: Stops the task and keeps it from running.
+                    required:
+                      - name
+                  description: Rules for the ScyllaCluster's backups, by name.
                   x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys: [name]
+                  x-kubernetes-list-map-keys:
+                    - name
+                repairs:
+                  maxItems: 1000
+                  type: array
                   items:
                     type: object
-                    required: [name]
                     properties:
                       name:
-                        description: The name of a task in the ScyllaCluster's spec.repairs.
                         type: string
                         minLength: 1
                         maxLength: 1024
-                      suspend: *suspend
-                      maxAge: *maxAge
-                      window: *window
+                        description: The name of a task in the ScyllaCluster's spec.repairs.
+                      window:
+                        maxItems: 42
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 32
+                          description: A time as H:MM for every day, or as Day-H:MM, such as 22:00 or Sat-0:00.
+                          x-kubernetes-validations:
+                            - rule: self.matches(r'(?i)^((sun|mon|tue|wed|thu|fri|sat)-)?([01]?\d|2[0-3]):[0-5]\d$')
+                              message: must be one time as [Day-]H:MM, such as 22:00 or Sat-0:00
+                        description: When the task may run, in its time zone, as up to 21 pairs of begin and end. An empty list means at any
+                          time.
+                        x-kubernetes-validations:
+                          - rule: size(self) % 2 == 0
+                            message: must be pairs of begin and end, such as ["22:00", "6:00"]
+                          - rule: "[0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40].all(i, i + 1 >= size(self) ||
+                              self[i].contains('-') == self[i + 1].contains('-'))"
+                            message: must name a day on both sides of a pair, or on neither
+                          - rule: "[0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40].all(i, i + 1 >= size(self) ||
+                              self[i].find(r'[12]?\\d:.*') != self[i + 1].find(r'[12]?\\d:.*') ||
+                              self[i].lowerAscii().find('.*-') != self[i + 1].lowerAscii().find('.*-'))"
+                            message: must not have a pair that ends as it begins
+                      maxAge:
+                        type: string
+                        maxLength: 100
+                        description: The task is overdue once its last success is older than this, such as 26h or 9d.
+                        x-kubernetes-validations:
+                          - rule: self.matches(r'^(\d{1,4}(\.\d\d?)?d|\d{1,5}(\.\d\d?)?h|\d{1,6}(\.\d)?m|\d{1,9}s){1,8}$') && self.matches(r'[1-9]')
+                            message: must be a duration above zero, as numbers with units (d, h, m, s), such as 26h, 9d or 1d12h
+                      suspend:
+                        type: boolean
+                        description: Stops the task and keeps it from running.
+                    required:
+                      - name
+                  description: Rules for the ScyllaCluster's repairs, by name.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+              description: What is set here is kept in force. What was never set is left as found in Manager.
             status:
-              description: What scylla-task-sync found at its latest sync.
               type: object
               properties:
                 observedGeneration:
-                  description: The generation of this policy that the status describes.
                   type: integer
+                  description: The generation of this policy that the status describes.
                   format: int64
                 managerId:
-                  description: The cluster's id in Manager.
                   type: string
-                # Not keyed by name: a ScyllaCluster may hold twins, and each gets its error here.
-                backups: &tasks
-                  description: The ScyllaCluster's tasks of this type, then this policy's entries that match none.
+                  description: The cluster's id in Manager.
+                backups:
                   type: array
-                  x-kubernetes-list-type: atomic
                   items:
                     type: object
-                    required: [name, verdict]
                     properties:
                       name:
+                        type: string
                         description: The task's name.
-                        type: string
                       id:
+                        type: string
                         description: The task's id in Manager.
-                        type: string
                       verdict:
+                        type: string
                         description: One of ok, pending, running, paused, failed, overdue and error.
-                        type: string
                       lastSuccess:
-                        description: When a run last succeeded.
                         type: string
+                        description: When a run last succeeded.
                         format: date-time
                       error:
+                        type: string
                         description: Why the task is not as specified, or why it does not run.
-                        type: string
                       notice:
-                        description: Worth knowing, though nothing is broken.
                         type: string
+                        description: Worth knowing, though nothing is broken.
                       suspended:
-                        description: This policy, and not an administrator, disabled the task.
                         type: boolean
-                repairs: *tasks
-                conditions:
-                  description: Ready says that Manager holds what is specified; Protected, that every objective is met.
+                        description: This policy, and not an administrator, stopped the task.
+                    required:
+                      - name
+                      - verdict
+                  description: The ScyllaCluster's backups, then this policy's entries that match none.
+                repairs:
                   type: array
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys: [type]
                   items:
                     type: object
-                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      name:
+                        type: string
+                        description: The task's name.
+                      id:
+                        type: string
+                        description: The task's id in Manager.
+                      verdict:
+                        type: string
+                        description: One of ok, pending, running, paused, failed, overdue and error.
+                      lastSuccess:
+                        type: string
+                        description: When a run last succeeded.
+                        format: date-time
+                      error:
+                        type: string
+                        description: Why the task is not as specified, or why it does not run.
+                      notice:
+                        type: string
+                        description: Worth knowing, though nothing is broken.
+                      suspended:
+                        type: boolean
+                        description: This policy, and not an administrator, stopped the task.
+                    required:
+                      - name
+                      - verdict
+                  description: The ScyllaCluster's repairs, then this policy's entries that match none.
+                conditions:
+                  type: array
+                  items:
+                    type: object
                     properties:
                       type:
-                        description: Ready or Protected.
                         type: string
+                        description: What the condition is about.
                       status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
                         description: Whether the condition holds.
-                        type: string
-                        enum: ["True", "False", Unknown]
                       reason:
+                        type: string
                         description: The cause, as one word for programs.
-                        type: string
                       message:
-                        description: The cause, for people.
                         type: string
+                        description: The cause, for people.
                       observedGeneration:
-                        description: The generation of this policy that the condition describes.
                         type: integer
+                        description: The generation of this object that the condition describes.
                         format: int64
                       lastTransitionTime:
-                        description: When the status last changed.
                         type: string
+                        description: When the status last changed.
                         format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  description: Ready says that Manager holds what is specified; Protected, that every objective is met.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+              description: What scylla-task-sync found at its latest sync.

@@ -1,7 +1,8 @@
 import { SecretError } from "../../kubernetes/secrets.ts";
 import type { ManagerClient } from "../../manager/client.ts";
+import { taskKey } from "../../resources/task-types.ts";
 import { LABEL, withLabels, writeList } from "../../tasks/labels.ts";
-import { type Registration, taskKey } from "../../tasks/model.ts";
+import type { Registration } from "../../tasks/model.ts";
 import { blocksRemoval, type Write } from "../../tasks/plan/plan.ts";
 import { showsStart } from "../../tasks/status/cluster-status.ts";
 import type { StepResult } from "../../tasks/status/task-reports.ts";

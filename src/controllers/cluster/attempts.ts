@@ -1,9 +1,6 @@
-import { createHash } from "node:crypto";
 import { ManagerRefusal } from "../../manager/errors.ts";
+import { fingerprint } from "../../shared/fingerprint.ts";
 import { nextWait, type Wait } from "./backoff.ts";
-
-export const fingerprint = (request: unknown): string =>
-  createHash("sha1").update(JSON.stringify(request)).digest("base64url").slice(0, 16);
 
 /** Makes one sync's writes to Manager, holding back those that it refused lately: each makes every node do work. */
 export class Attempts {

@@ -1,6 +1,8 @@
 import type { ManagerClient } from "../../manager/client.ts";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
+import { describeTask } from "../../resources/task-types.ts";
 import { LABEL } from "../../tasks/labels.ts";
-import { describeTask, keyOf, type ObjectName } from "../../tasks/model.ts";
 import type { Attempts } from "./attempts.ts";
 import type { Context } from "./context.ts";
 import { Lookup } from "./lookup.ts";

@@ -1,17 +1,13 @@
 import { KubernetesError } from "../../kubernetes/api.ts";
 import { SecretError } from "../../kubernetes/secrets.ts";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
 import type { Policy } from "../../resources/policy.ts";
+import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { listOf, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
 import { desiredTasks, specError } from "../../tasks/desired/desired-tasks.ts";
 import { isOwnedBy, LABEL, type Owner, readList, showsPolicy } from "../../tasks/labels.ts";
-import {
-  keyOf,
-  LIST_OF,
-  type ObjectName,
-  type Registration,
-  type ScyllaCluster,
-  TASK_TYPES,
-  taskKey,
-} from "../../tasks/model.ts";
+import type { Registration } from "../../tasks/model.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
 import { changesManager, planTasks, type Step } from "../../tasks/plan/plan.ts";
 import { desiredRegistration, foreignOwnerError, registrationChanges } from "../../tasks/plan/registration.ts";
@@ -113,7 +109,7 @@ export function makePlan(
 /** The label outlives the policy. Its status stands in where Manager, before 3.7, took no label with the database down. */
 export function suspendedTasks(held: Registration | undefined, policy: Policy | undefined): Set<string> {
   const inStatus = TASK_TYPES.flatMap((type) =>
-    (policy?.status[LIST_OF[type]] ?? [])
+    (policy?.status[listOf(type)] ?? [])
       .filter(({ suspended }) => suspended)
       .map(({ name }) => taskKey({ type, name })),
   );

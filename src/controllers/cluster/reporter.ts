@@ -1,6 +1,7 @@
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
 import type { Policy } from "../../resources/policy.ts";
-import type { ClusterStatus, ObjectName, ScyllaCluster } from "../../tasks/model.ts";
-import { keyOf } from "../../tasks/model.ts";
+import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { announceActs, announceTroubles } from "../../tasks/status/events.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import { reportFailure, reportResults, type StepResult, type TaskReports } from "../../tasks/status/task-reports.ts";

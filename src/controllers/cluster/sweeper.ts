@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ListedCluster } from "../../manager/wire.ts";
+import { parseKey } from "../../resources/names.ts";
 import { messageOf } from "../../shared/log.ts";
 import { LABEL } from "../../tasks/labels.ts";
-import { parseKey } from "../../tasks/model.ts";
 import { statusShowsSpec } from "../../tasks/status/cluster-status.ts";
 import type { Context } from "./context.ts";
 import { REQUEST } from "./state.ts";

@@ -1,11 +1,14 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import type { Claim } from "../../queue/claims.ts";
 import type { CallCounter } from "../../queue/slots.ts";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
+import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { taskKey } from "../../resources/task-types.ts";
 import { LABEL } from "../../tasks/labels.ts";
-import { keyOf, type ObjectName, type ScyllaCluster, taskKey } from "../../tasks/model.ts";
+import { isRunning } from "../../tasks/model.ts";
 import { statusShowsSpec } from "../../tasks/status/cluster-status.ts";
 import type { StepResult } from "../../tasks/status/task-reports.ts";
-import { isRunning } from "../../tasks/status/verdict.ts";
 import { Application } from "./apply.ts";
 import { Attempts } from "./attempts.ts";
 import type { Context } from "./context.ts";

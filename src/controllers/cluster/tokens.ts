@@ -1,6 +1,7 @@
 import { createHmac, randomBytes } from "node:crypto";
 import type { Secrets } from "../../kubernetes/secrets.ts";
-import { keyOf, type ObjectName } from "../../tasks/model.ts";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
 
 export interface Token {
   token: string;

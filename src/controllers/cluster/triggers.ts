@@ -1,6 +1,8 @@
 import { clusterKeyOfToken } from "../../kubernetes/secrets.ts";
-import type { ScyllaCluster } from "../../tasks/model.ts";
-import { presentFields, sameJson, statusShowsSpec } from "../../tasks/status/cluster-status.ts";
+import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { entriesOf } from "../../resources/scylla-cluster.ts";
+import { sameJson } from "../../shared/json.ts";
+import { presentFields, statusShowsSpec } from "../../tasks/status/cluster-status.ts";
 import type { Context } from "./context.ts";
 import type { Sweeper } from "./sweeper.ts";
 
@@ -20,7 +22,7 @@ function isEvent(before: ScyllaCluster | undefined, after: ScyllaCluster | undef
 const hasPendingEdit = (cluster: ScyllaCluster): boolean =>
   cluster.status.managerId !== undefined &&
   !statusShowsSpec(cluster) &&
-  [...cluster.status.backups, ...cluster.status.repairs].every(({ id }) => id);
+  entriesOf(cluster.status).every(({ id }) => id);
 
 /** Turns what the watches see into jobs. What the first lists show is left to the first sweep, but for edits. */
 export class Triggers {

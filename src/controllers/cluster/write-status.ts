@@ -1,10 +1,11 @@
 import { hasStatus } from "../../kubernetes/api.ts";
 import type { Policy } from "../../resources/policy.ts";
-import type { ClusterStatus, ScyllaCluster } from "../../tasks/model.ts";
-import { presentFields, sameJson } from "../../tasks/status/cluster-status.ts";
+import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { fingerprint } from "../../shared/fingerprint.ts";
+import { sameJson } from "../../shared/json.ts";
+import { presentFields } from "../../tasks/status/cluster-status.ts";
 import { renderPolicyStatus } from "../../tasks/status/policy-status.ts";
 import type { Report } from "../../tasks/status/report.ts";
-import { fingerprint } from "./attempts.ts";
 import { nextWait } from "./backoff.ts";
 import type { Context } from "./context.ts";
 import type { ClusterState } from "./state.ts";

@@ -1,7 +1,8 @@
+import { formatTime } from "../../shared/time.ts";
 import { formatInZone } from "../../values/start-date.ts";
 import { FIELDS_OF, readField, sameValue, showField } from "../fields.ts";
 import { LABEL } from "../labels.ts";
-import { formatTime, type HeldTask, type Task } from "../model.ts";
+import type { HeldTask, Task } from "../model.ts";
 
 /** One difference, spelled as in the spec. A side that has no value is left out. */
 export interface Change {

@@ -1,8 +1,13 @@
-import { type DesiredTask, type TaskProblem, taskProblem } from "../desired/desired-tasks.ts";
+import type { StatusEntry } from "../../resources/scylla-cluster.ts";
+import { ownsSnapshots } from "../../resources/task-types.ts";
+import { formatTime } from "../../shared/time.ts";
+import { isRunOverdue } from "../deadline.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
+import type { TaskProblem } from "../desired/problems.ts";
+import { taskProblem } from "../desired/problems.ts";
 import { FIELDS_OF, writeField } from "../fields.ts";
 import { LABEL, type Owner, ownerLabels, readList, withLabels, writeList } from "../labels.ts";
-import { formatTime, type HeldTask, type StatusEntry, type Task } from "../model.ts";
-import { isRunOverdue } from "../status/verdict.ts";
+import type { HeldTask, Task } from "../model.ts";
 import { applyRetention, applyWindow } from "./policy-rules.ts";
 import { resolveStart } from "./start.ts";
 
@@ -42,7 +47,7 @@ export function mergeTask(desired: DesiredTask, { owner, now, held, entry }: Sur
   if (owesNoEarlierRun(task, held, owner, now)) task.labels[LABEL.scheduledSince] = formatTime(now);
 
   applyWindow(task, desired.rules);
-  const notice = desired.type === "backup" ? applyRetention(task, desired.rules, held) : undefined;
+  const notice = ownsSnapshots(desired) ? applyRetention(task, desired.rules, held) : undefined;
   const problem = start.missed ? taskProblem("startDate", desired.spec.startDate, MISSED_START) : undefined;
   return { task, runNow: start.runNow === true, problem, notice };
 }

@@ -1,16 +1,11 @@
-import { type DesiredTask, type TaskProblem, taskProblem } from "../desired/desired-tasks.ts";
+import type { ClusterStatus, StatusEntry } from "../../resources/scylla-cluster.ts";
+import type { TaskType } from "../../resources/task-types.ts";
+import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
+import type { TaskProblem } from "../desired/problems.ts";
+import { taskProblem } from "../desired/problems.ts";
 import { isInherited, type Owner } from "../labels.ts";
-import {
-  type ClusterStatus,
-  type HeldTask,
-  LIST_OF,
-  runsOnce,
-  type StatusEntry,
-  TASK_TYPES,
-  type Task,
-  type TaskType,
-  taskKey,
-} from "../model.ts";
+import { type HeldTask, runsOnce, type Task } from "../model.ts";
 import { type Change, changesBetween } from "./diff.ts";
 import { matchTasks } from "./match.ts";
 import { copyOf, mergeTask } from "./merge.ts";
@@ -63,7 +58,7 @@ export function planTasks(input: PlanInput): Step[] {
   const { owner, now } = input;
   const leavers: Step[] = [];
   const steps = TASK_TYPES.flatMap((type) => {
-    const statusEntries = input.status[LIST_OF[type]];
+    const statusEntries = input.status[listOf(type)];
     const entries = new Map(statusEntries.map((entry) => [entry.name, entry]));
     const knownIds = new Set([...statusEntries.flatMap(({ id }) => id ?? []), ...(input.knownIds ?? [])]);
     const desired = input.desired.filter((task) => task.type === type);
@@ -124,7 +119,7 @@ function planDesired(
   input: PlanInput,
 ): Step {
   const { owner, now } = input;
-  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, desired.rules.suspend, input);
+  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, desired.rules.suspend === true, input);
   const { type, name, problems } = desired;
   const step: Step = { type, name, desired, held, entry, problems, suspended, wasSuspended, disable, remove: false };
 
@@ -153,7 +148,7 @@ function planLeaver(held: HeldTask, input: PlanInput): Step {
   const { type, name } = held;
   const step: Step = { type, name, held, problems: [], suspended: false, disable: false, remove: true };
   // A new ScyllaCluster of an old name is often the merged of a restore, and these snapshots are its source.
-  if (type === "backup" && isInherited(held.labels, input.owner)) {
+  if (ownsSnapshots(held) && isInherited(held.labels, input.owner)) {
     const notice =
       "belongs to an earlier ScyllaCluster of this name and stays disabled, because deleting it would let Manager " +
       "purge its snapshots; add it to the spec, or delete it with sctool";

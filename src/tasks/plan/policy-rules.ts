@@ -1,4 +1,4 @@
-import type { Rules } from "../desired/desired-tasks.ts";
+import type { Rules } from "../desired/rules.ts";
 import { LABEL, readList, withLabels, writeList } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
 

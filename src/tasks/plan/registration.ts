@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
 import { LABEL, type Owner, ownerLabels } from "../labels.ts";
-import { keyOf, type ObjectName, type Registration } from "../model.ts";
+import type { Registration } from "../model.ts";
 import type { Change } from "./diff.ts";
 
 /** Fixed for good: ids derived from it own snapshots. */

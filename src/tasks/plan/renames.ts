@@ -1,8 +1,10 @@
+import type { StatusEntry } from "../../resources/scylla-cluster.ts";
+import type { TaskType } from "../../resources/task-types.ts";
 import { addToGroup } from "../../shared/grouping.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { FIELDS_OF, type Field, normalise, readField } from "../fields.ts";
 import { LABEL, type Owner, readList } from "../labels.ts";
-import type { HeldTask, StatusEntry, TaskType } from "../model.ts";
+import type { HeldTask } from "../model.ts";
 import { changesBetween } from "./diff.ts";
 import { mergeTask } from "./merge.ts";
 import { resolveStart } from "./start.ts";

@@ -1,9 +1,9 @@
-import { phase } from "../../shared/time.ts";
+import { formatTime, phase } from "../../shared/time.ts";
 import type { Timing } from "../../values/schedule.ts";
 import type { StartDate } from "../../values/start-date.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { LABEL } from "../labels.ts";
-import { formatTime, type HeldTask, runsOnce } from "../model.ts";
+import { type HeldTask, runsOnce } from "../model.ts";
 
 export interface Start {
   /** Undefined on a new task leaves it to Manager, which takes the moment of creation. */

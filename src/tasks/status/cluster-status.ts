@@ -1,16 +1,11 @@
+import type { ClusterStatus, ScyllaCluster, StatusEntry, TaskSpec } from "../../resources/scylla-cluster.ts";
+import type { TaskType } from "../../resources/task-types.ts";
+import { listOf, TASK_TYPES } from "../../resources/task-types.ts";
+import { sameJson } from "../../shared/json.ts";
+import { formatTime } from "../../shared/time.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { FIELDS_OF, readField, sameValue, showField } from "../fields.ts";
-import {
-  type ClusterStatus,
-  formatTime,
-  type HeldTask,
-  LIST_OF,
-  type ScyllaCluster,
-  type StatusEntry,
-  TASK_TYPES,
-  type TaskSpec,
-  type TaskType,
-} from "../model.ts";
+import type { HeldTask } from "../model.ts";
 import { wasSetBySpec } from "../plan/merge.ts";
 
 /** What Manager holds for a task, in the spec's own spelling wherever that means the same. */
@@ -47,15 +42,6 @@ function showStart(desired: DesiredTask, { start, cronStart }: HeldTask, now: nu
   return asSpecified ? String(spec.startDate) : formatTime(start);
 }
 
-/** Compares JSON values whatever the order of their keys, which the API server changes. Undefined is absent. */
-export function sameJson(left: unknown, right: unknown): boolean {
-  if (typeof left !== "object" || typeof right !== "object" || !left || !right) return left === right;
-  const [a, b] = [left as Record<string, unknown>, right as Record<string, unknown>];
-  for (const key in a) if (!sameJson(a[key], b[key])) return false;
-  for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;
-  return true;
-}
-
 /** Whether an entry shows the task as the spec has it. A relative start cannot be told from status, and is skipped. */
 export function entryShowsSpec(type: TaskType, spec: TaskSpec, entry: StatusEntry | undefined): boolean {
   if (!entry?.id || entry.name !== spec.name) return false;
@@ -69,11 +55,11 @@ export function entryShowsSpec(type: TaskType, spec: TaskSpec, entry: StatusEntr
 export function statusShowsSpec({ spec, status }: Pick<ScyllaCluster, "spec" | "status">): boolean {
   if (!status.managerId) return false;
   return TASK_TYPES.every((type) => {
-    const [tasks, entries] = [spec[LIST_OF[type]], status[LIST_OF[type]]];
+    const [tasks, entries] = [spec[listOf(type)], status[listOf(type)]];
     return tasks.length === entries.length && tasks.every((task, index) => entryShowsSpec(type, task, entries[index]));
   });
 }
 
-/** Which of our three fields a status has. */
-export const presentFields = ({ managerId, backups, repairs }: ClusterStatus): string[] =>
-  Object.entries({ managerId, backups, repairs }).flatMap(([field, value]) => (value?.length ? [field] : []));
+/** Which of our fields a status has. */
+export const presentFields = (status: ClusterStatus): string[] =>
+  Object.entries(status).flatMap(([field, value]) => (value?.length ? [field] : []));

@@ -1,10 +1,11 @@
 import { describeOrphaning } from "../../api/plan-view.ts";
 import type { Application } from "../../controllers/cluster/apply.ts";
 import { describeCqlWrite } from "../../controllers/cluster/cql.ts";
-import type { ClusterEvent } from "../../kubernetes/events.ts";
+import type { ClusterEvent } from "../../resources/event.ts";
+import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { describeTask, listOf, taskKey } from "../../resources/task-types.ts";
 import { addToGroup } from "../../shared/grouping.ts";
 import { isInherited, LABEL } from "../labels.ts";
-import { describeTask, LIST_OF, type ScyllaCluster, taskKey } from "../model.ts";
 import type { Change } from "../plan/diff.ts";
 import { entryShowsSpec } from "./cluster-status.ts";
 import type { Report } from "./report.ts";
@@ -93,7 +94,7 @@ export function announceTroubles(cluster: ScyllaCluster, report: Report, earlier
     if (error && !error.startsWith("paused")) {
       const knownError = earlier
         ? before?.error
-        : cluster.status[LIST_OF[type]].find((entry) => entry.name === name)?.error;
+        : cluster.status[listOf(type)].find((entry) => entry.name === name)?.error;
       if (error !== knownError) lines.TaskFailing.push(`${describeTask(task)}: ${error}`);
     }
     if (verdict === "overdue" && before?.verdict !== verdict)

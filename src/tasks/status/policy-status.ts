@@ -1,12 +1,9 @@
-import {
-  type Condition,
-  type Policy,
-  type PolicyStatus,
-  type PolicyTaskStatus,
-  unmatchedRules,
-} from "../../resources/policy.ts";
-import { clip } from "../limits.ts";
-import { describeTask, formatTime, LIST_OF, type TaskType } from "../model.ts";
+import type { Condition, Policy, PolicyStatus, PolicyTaskStatus } from "../../resources/policy.ts";
+import type { TaskType } from "../../resources/task-types.ts";
+import { describeTask, perList } from "../../resources/task-types.ts";
+import { clip } from "../../shared/text.ts";
+import { formatTime } from "../../shared/time.ts";
+import { unmatchedEntries } from "../desired/rules.ts";
 import type { Report, TaskReport } from "./report.ts";
 
 interface Cause {
@@ -22,12 +19,9 @@ export function renderPolicyStatus(
   now: number,
 ): PolicyStatus {
   const tasks = report?.tasks ?? [];
-  const unmatched = unmatchedRules(policy.spec, tasks).map(({ type, name, rules }) => ({
-    type,
-    name,
-    hasObjective: rules.maxAge !== undefined,
-    error: `the ScyllaCluster has no ${describeTask({ type, name })} in spec.${LIST_OF[type]}`,
-  }));
+  const unmatched = unmatchedEntries(policy.spec, tasks).map(({ type, name, entry, message }) => {
+    return { type, name, hasObjective: entry.maxAge !== undefined, error: message };
+  });
   const entries = (type: TaskType): PolicyTaskStatus[] | undefined => {
     const list = [
       ...tasks.filter((task) => task.type === type).map(renderTask),
@@ -65,8 +59,7 @@ export function renderPolicyStatus(
   return {
     observedGeneration: policy.generation,
     managerId: report?.managerId,
-    backups: entries("backup"),
-    repairs: entries("repair"),
+    ...perList((_, type) => entries(type)),
     conditions: [
       condition(policy, "Ready", notReady, { reason: "InSync", message: "Manager holds what is specified" }, now),
       condition(policy, "Protected", unprotected, protectedAs, now),

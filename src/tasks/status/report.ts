@@ -1,7 +1,8 @@
+import type { TaskType } from "../../resources/task-types.ts";
+import { formatTime } from "../../shared/time.ts";
 import { intoWindow, nextRuns, type Timing } from "../../values/schedule.ts";
 import { ValueError } from "../../values/value-error.ts";
-import { formatTime, type TaskType } from "../model.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Verdict } from "./verdicts.ts";
 
 export interface TaskReport {
   type: TaskType;

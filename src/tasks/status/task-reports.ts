@@ -1,22 +1,15 @@
 import type { Policy } from "../../resources/policy.ts";
-import { type DesiredTask, describeProblems } from "../desired/desired-tasks.ts";
-import { clip } from "../limits.ts";
-import {
-  type ClusterStatus,
-  describeTask,
-  type HeldTask,
-  LIST_OF,
-  type Run,
-  type ScyllaCluster,
-  type StatusEntry,
-  TASK_TYPES,
-  type TaskType,
-  taskKey,
-} from "../model.ts";
+import type { ClusterStatus, ScyllaCluster, StatusEntry } from "../../resources/scylla-cluster.ts";
+import type { TaskType } from "../../resources/task-types.ts";
+import { describeTask, listOf, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import { clip } from "../../shared/text.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
+import { describeProblems } from "../desired/problems.ts";
+import { type HeldTask, isPaused, isRunning, type Run } from "../model.ts";
 import { blocksRemoval, type Step } from "../plan/plan.ts";
 import { renderEntry } from "./cluster-status.ts";
+import { verdictOf } from "./judge-task.ts";
 import { comingRunTimes, type Report, type TaskReport } from "./report.ts";
-import { isPaused, isRunning, verdictOf } from "./verdict.ts";
 
 /** What became of one step of a plan. */
 export interface StepResult {
@@ -54,7 +47,7 @@ export function reportResults(results: StepResult[], clusterError: string | unde
     const syncError = describeSyncError(result, kept, clusterError);
     const error = syncError ?? (held && describeState(held, result));
     const entry = held ? renderEntry(desired, held, step.entry, now) : { name: desired.name };
-    reports.entries[LIST_OF[step.type]].push(error ? { ...entry, error } : entry);
+    reports.entries[listOf(step.type)].push(error ? { ...entry, error } : entry);
     reports.tasks.push(renderTask(result, desired, { error, isInSync: !syncError }, now));
   }
   return reports;
@@ -84,7 +77,7 @@ function describeState(held: HeldTask, { step, latestRun }: StepResult): string 
 
 function renderTask(
   { step, held, latestRun }: StepResult,
-  { type, name, rules: { maxAgeSeconds } }: DesiredTask,
+  { type, name, rules: { maxAge: maxAgeSeconds } }: DesiredTask,
   { error, isInSync }: { error: string | undefined; isInSync: boolean },
   now: number,
 ): TaskReport {
@@ -120,7 +113,7 @@ export function reportFailure(
   const byName = <Item extends { name?: unknown }>(items: Item[] = []) =>
     new Map(items.map((item) => [item.name, item]));
   const renderType = (type: TaskType) => {
-    const list = LIST_OF[type];
+    const list = listOf(type);
     const entries = byName<StatusEntry>(status[list]);
     const inPolicy = byName(earlier.policy?.status[list]);
     for (const { name: given } of spec[list]) {

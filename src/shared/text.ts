@@ -1,7 +1,3 @@
-export const MAX_TASKS = 1000;
-export const MAX_VALUE_LENGTH = 1024;
-export const MAX_LIST_ITEMS = 1000;
-
 /** Keeps the status of a cluster whose every task fails well below etcd's 1.5 MiB for an object. */
 const MAX_MESSAGE_LENGTH = 700;
 

@@ -1,0 +1,60 @@
+import { stringify } from "yaml";
+import * as z from "zod/mini";
+import { crdNameOf } from "../src/resources/kind.ts";
+import { POLICY_COLUMNS, POLICY_SCHEMA, TASK_POLICY } from "../src/resources/policy.ts";
+import { CRD_NOTES } from "../src/resources/schema.ts";
+
+const OUR_KINDS = [{ kind: TASK_POLICY, schema: POLICY_SCHEMA, columns: POLICY_COLUMNS }];
+
+const HEADER = "# Generated from src/resources by `npm run generate`.\n";
+
+/** The text of each of our CRDs, by its path in the project. */
+export function renderCrds(): Map<string, string> {
+  return new Map(
+    OUR_KINDS.map(({ kind, schema, columns }) => {
+      const version = {
+        name: kind.version,
+        served: true,
+        storage: true,
+        subresources: { status: {} },
+        additionalPrinterColumns: [...columns, { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" }],
+        schema: { openAPIV3Schema: openApiSchema(schema) },
+      };
+      const crd = {
+        apiVersion: "apiextensions.k8s.io/v1",
+        kind: "CustomResourceDefinition",
+        metadata: { name: crdNameOf(kind) },
+        spec: {
+          group: kind.group,
+          scope: "Namespaced",
+          names: {
+            kind: kind.kind,
+            listKind: `${kind.kind}List`,
+            plural: kind.plural,
+            singular: kind.kind.toLowerCase(),
+          },
+          versions: [version],
+        },
+      };
+      // Kubernetes reads YAML 1.1, in which more words need quotes.
+      const text = stringify(crd, { version: "1.1", lineWidth: 120, aliasDuplicateObjects: false });
+      return [`deploy/chart/crds/${kind.plural}.yaml`, HEADER + text];
+    }),
+  );
+}
+
+function openApiSchema(schema: z.ZodMiniType) {
+  const { properties, ...root } = z.toJSONSchema(schema, {
+    target: "openapi-3.0",
+    // An input's objects allow unknown fields, which the API server prunes.
+    io: "input",
+    metadata: CRD_NOTES,
+    override({ jsonSchema }) {
+      if (jsonSchema.format !== "int64") return;
+      // These are JavaScript's bounds, and no rule of ours.
+      jsonSchema.minimum = jsonSchema.maximum = undefined;
+    },
+  });
+  const objectFields = { apiVersion: { type: "string" }, kind: { type: "string" }, metadata: { type: "object" } };
+  return { ...root, properties: { ...objectFields, ...properties } };
+}

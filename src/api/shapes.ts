@@ -1,0 +1,90 @@
+// What the REST API sends, and the few words that go with it. The page imports nothing else of the service.
+
+import type { TaskType } from "../resources/task-types.ts";
+import type { Verdict } from "../tasks/status/verdicts.ts";
+
+export { keyOf, parseKey } from "../resources/names.ts";
+export { describeTask, TASK_TYPES, type TaskType, taskKey } from "../resources/task-types.ts";
+export { isTrouble, VERDICTS, type Verdict } from "../tasks/status/verdicts.ts";
+
+export const TASK_ACTIONS = ["run", "pause", "resume"] as const;
+export type TaskAction = (typeof TASK_ACTIONS)[number];
+
+export interface TaskView {
+  type: TaskType;
+  name: string;
+  id: string | null;
+  verdict: Verdict;
+  error: string | null;
+  notice: string | null;
+  lastSuccess: string | null;
+  nextRuns: string[];
+  maxAge: string | null;
+  /** Whatever its verdict, it will not run until it is resumed. */
+  disabled: boolean;
+  /** By a policy, so that it cannot be paused or resumed by hand. */
+  suspended: boolean;
+}
+
+export interface ClusterView {
+  namespace: string;
+  name: string;
+  managerId: string | null;
+  /** The worst of its tasks'. */
+  verdict: Verdict;
+  error: string | null;
+  observeOnly: boolean;
+  notices: string[];
+  syncedAt: string | null;
+  tasks: TaskView[];
+}
+
+export interface RunView {
+  id: string;
+  status: string;
+  cause: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+}
+
+/** One difference, spelled as in the spec. A side that has no value is left out. */
+export interface ChangeView {
+  field: string;
+  from?: unknown;
+  to?: unknown;
+}
+
+export type PlannedAction = "none" | "create" | "update" | "rename" | "suspend" | "remove" | "keep" | "refuse";
+
+export interface TaskPlan {
+  type: TaskType;
+  name: string;
+  id: string | null;
+  action: PlannedAction;
+  changes: ChangeView[];
+  /** Manager starts a run as soon as it is written. */
+  runsAtOnce: boolean;
+  error: string | null;
+  notice: string | null;
+}
+
+/** A backup that would be removed. Its snapshots stay in the bucket until another backup there purges them. */
+export interface OrphanedBackup {
+  name: string;
+  id: string;
+  location: unknown;
+  lastSuccess: string | null;
+  message: string;
+}
+
+export interface PlanView {
+  namespace: string;
+  name: string;
+  managerId: string | null;
+  /** Why nothing, or not all of this, would be done. */
+  error: string | null;
+  notices: string[];
+  registration: { action: "none" | "create" | "update"; changes: ChangeView[] };
+  tasks: TaskPlan[];
+  orphanedBackups: OrphanedBackup[];
+}
