@@ -38,5 +38,5 @@ async function sync({ kube, serviceUrl }: Demo, cluster: ObjectName): Promise<Cl
     headers: { authorization: `Bearer ${kube.adminToken}` },
   });
   if (!response.ok) throw new Error(`The sync of ${keyOf(cluster)} failed: ${await response.text()}`);
-  return response.json();
+  return (await response.json()) as ClusterView;
 }

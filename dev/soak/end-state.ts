@@ -18,7 +18,7 @@ interface StoredCluster {
 export const readFleet = async ({ kube }: World): Promise<StoredCluster[]> =>
   bodyOf(await kube.request("GET", clusterPath(NAMESPACE))).items;
 
-function* differences({ manager, wipes }: World, cluster: SoakCluster, { status = {} }: Partial<StoredCluster> = {}) {
+function* strayTasks({ manager, wipes }: World, cluster: SoakCluster) {
   const held = manager.tasks(cluster.key);
   for (const [id, madeAt] of cluster.foreignTasks) {
     const isKept = held.some((task) => task.id === id && task.enabled);
@@ -30,8 +30,14 @@ function* differences({ manager, wipes }: World, cluster: SoakCluster, { status 
     const isPaused = !task.enabled && task.labels[OWNER_LABEL] !== cluster.uid;
     if (!isPaused || (cluster.uid && task.type !== "backup")) yield `Manager holds ${JSON.stringify(task)}`;
   }
+}
+
+function* differences(world: World, cluster: SoakCluster, { status = {} }: Partial<StoredCluster> = {}) {
+  yield* strayTasks(world, cluster);
   if (!cluster.uid) return;
 
+  const { manager } = world;
+  const [held, wanted] = [manager.tasks(cluster.key), currentTasks(cluster)];
   const registration = manager.cluster(cluster.key);
   if (registration?.auth_token !== cluster.tokens.at(-1)) yield "Manager lacks the current token";
   if (registration?.id !== status.managerId) yield `status has the cluster id ${status.managerId}`;

@@ -29,8 +29,8 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     response.json({ status: "ok" });
   });
   app.get("/readyz", (_request, response) => {
-    const outages = service.outages();
-    if (outages.length) throw new HttpError(503, `waiting for ${outages.join(" and ")}; the log has the cause`);
+    const reason = service.whyNotReady();
+    if (reason) throw new HttpError(503, reason);
     response.json({ status: "ok" });
   });
   app.get("/openapi.json", (_request, response) => {

@@ -49,22 +49,22 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
   });
 
   router.get(`${CLUSTER}/plan`, async (request, response) => {
-    const { name, context } = await admit(request, "read");
-    response.json(await preview(context, name));
+    const { name, uses } = await admit(request, "read");
+    response.json(await preview(uses, name));
   });
 
   router.post(`${CLUSTER}/plan`, async (request, response) => {
-    const { name, context } = await admit(request, "read");
+    const { name, uses } = await admit(request, "read");
     await readBody(request, response);
-    response.json(await preview(context, name, readProposal(request.body, name)));
+    response.json(await preview(uses, name, readProposal(request.body, name)));
   });
 
   for (const action of TASK_ACTIONS) {
     router.post(`${TASK}/${action}`, async (request, response) => {
-      const { name, user, context, fleet } = await admit(request, "act");
+      const { name, user, uses, fleet } = await admit(request, "act");
       const asked = taskName(request);
       const cluster = await fleet.findLive(name);
-      const task = await steer(context, cluster, { task: asked, action, username: user.username });
+      const task = await steer(uses, cluster, { task: asked, action, username: user.username });
       // The act is done, so a sync that cannot follow at once must not make it look failed.
       const report = await fleet.syncAndWait(cluster, "refresh").catch(() => fleet.reportOf(cluster));
       const reported = report.tasks.find((candidate) => isMeant(candidate, task));
@@ -74,10 +74,10 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
   }
 
   router.get(`${TASK}/runs`, async (request, response) => {
-    const { name, context, fleet } = await admit(request, "read");
+    const { name, uses, fleet } = await admit(request, "read");
     const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 20 });
     const cluster = await fleet.find(name);
-    const runs = await readRuns(context, { cluster, report: await fleet.reportOf(cluster) }, taskName(request), limit);
+    const runs = await readRuns(uses, { cluster, report: await fleet.reportOf(cluster) }, taskName(request), limit);
     const time = (at: number | undefined) => (at === undefined ? null : formatTime(at));
     response.json({
       items: runs.map(({ id, status, cause = null, startedAt, endedAt }) => {

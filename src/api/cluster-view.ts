@@ -1,29 +1,28 @@
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
-import { listOf, TASK_TYPES } from "../resources/task-types.ts";
 import { formatTime, MINUTE_MS } from "../shared/time.ts";
 import { comingRuns, type Report, type TaskReport } from "../tasks/status/report.ts";
+import { notInSync, reportFailure } from "../tasks/status/task-reports.ts";
 import type { Verdict } from "../tasks/status/verdicts.ts";
 import { worstVerdict } from "../tasks/status/verdicts.ts";
 import { formatInterval } from "../values/duration.ts";
 import type { ClusterView, TaskView } from "./shapes.ts";
 
 /** Stands in until the first sync, and after Redis has lost its data: nothing is vouched for that was not seen. */
-export function missingReport({ uid, spec, status }: ScyllaCluster): Report {
+export function missingReport(cluster: ScyllaCluster): Report {
   const error = "not synced yet";
-  const tasks = TASK_TYPES.flatMap((type) => {
-    const ids = new Map(status[listOf(type)].map(({ name, id }) => [name, id]));
-    return spec[listOf(type)].map(({ name = "" }): TaskReport => {
-      return { type, name: String(name), id: ids.get(String(name)), verdict: "error", error };
-    });
-  });
-  return { uid, syncedAt: 0, managerId: status.managerId, error, notices: [], tasks };
+  const { tasks } = reportFailure(cluster, error, { report: undefined, policy: undefined });
+  return { uid: cluster.uid, syncedAt: 0, managerId: cluster.status.managerId, error, notices: [], tasks };
 }
 
 /** When syncs stop, yesterday's `ok` must not go on passing for today's. */
 export function unlessStale(report: Report, resyncIntervalMs: number, now: number): Report {
   if (now - report.syncedAt <= 3 * resyncIntervalMs + 5 * MINUTE_MS) return report;
   const error = `no sync has ended since ${formatTime(report.syncedAt)}; see the service's log`;
-  return { ...report, error, tasks: report.tasks.map((task) => ({ ...task, verdict: "error", error })) };
+  return {
+    ...report,
+    error,
+    tasks: report.tasks.map((task) => ({ ...task, verdict: "error", error: notInSync(error) })),
+  };
 }
 
 export const clusterVerdict = ({ error, tasks }: Report): Verdict =>
@@ -36,7 +35,7 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   name: task.name,
   id: task.id ?? null,
   verdict: task.verdict,
-  error: task.error ?? null,
+  error: task.error?.message ?? null,
   notice: task.notice ?? null,
   lastSuccess: showTime(task.lastSuccess),
   nextRuns: comingRuns(task, now, runCount),
@@ -53,7 +52,7 @@ export function clusterView(cluster: ScyllaCluster, report: Report, now: number,
     verdict: clusterVerdict(report),
     error: report.error ?? null,
     observeOnly: report.observeOnly ?? false,
-    notices: report.notices,
+    notices: report.notices.map(({ message }) => message),
     syncedAt: showTime(report.syncedAt),
     tasks: report.tasks.map((task) => taskView(task, now, runCount)),
   };

@@ -1,8 +1,10 @@
 import { Router } from "express";
 import { keyOf, parseKey } from "../resources/names.ts";
+import type { Verdict } from "../tasks/status/verdicts.ts";
 import { VERDICTS } from "../tasks/status/verdicts.ts";
 import { type Auth, forbidden } from "./auth.ts";
 import { clusterVerdict, clusterView } from "./cluster-view.ts";
+import type { Reported } from "./fleet.ts";
 import { HttpError } from "./http-error.ts";
 import { choiceParameter, countParameter, textParameter } from "./parameters.ts";
 import type { Service } from "./service.ts";
@@ -26,21 +28,8 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
     if (namespace) await auth.require(user, "list", namespace);
     const visible = namespace ? new Set([namespace]) : await auth.namespacesFor(user, "list", fleet.namespaces());
 
-    const now = Date.now();
-    const items: ClusterView[] = [];
-    let [taskCount, hasMore] = [0, false];
-    for await (const { cluster, report } of fleet.list(
-      ({ namespace }, key) => key > after && (visible?.has(namespace) ?? true),
-    )) {
-      if (verdict && clusterVerdict(report) !== verdict && !report.tasks.some((task) => task.verdict === verdict))
-        continue;
-      hasMore = items.length === limit || taskCount >= TASKS_PER_PAGE;
-      if (hasMore) break;
-      items.push(clusterView(cluster, report, now, runCount));
-      taskCount += report.tasks.length;
-    }
-    const last = hasMore ? items.at(-1) : undefined;
-    response.json({ items, continue: last ? Buffer.from(keyOf(last)).toString("base64url") : null });
+    const reported = fleet.list(({ namespace }, key) => key > after && (visible?.has(namespace) ?? true));
+    response.json(await readPage(reported, { verdict, limit, runCount }));
   });
 
   router.post("/v1/resync", async (request, response) => {
@@ -54,6 +43,26 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
   });
 
   return router;
+}
+
+async function readPage(
+  reported: AsyncIterable<Reported>,
+  { verdict, limit, runCount }: { verdict: Verdict | undefined; limit: number; runCount: number },
+) {
+  const now = Date.now();
+  const items: ClusterView[] = [];
+  let taskCount = 0;
+  for await (const { cluster, report } of reported) {
+    if (verdict && clusterVerdict(report) !== verdict && !report.tasks.some((task) => task.verdict === verdict))
+      continue;
+    const last = items.at(-1);
+    if (last && (items.length === limit || taskCount >= TASKS_PER_PAGE)) {
+      return { items, continue: Buffer.from(keyOf(last)).toString("base64url") };
+    }
+    items.push(clusterView(cluster, report, now, runCount));
+    taskCount += report.tasks.length;
+  }
+  return { items, continue: null };
 }
 
 /** The key of the last cluster that the caller was shown, so any replica can go on from it. */

@@ -1,14 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Context } from "../controllers/cluster/context.ts";
 import { REQUEST, readStored } from "../controllers/cluster/state.ts";
 import type { Sweeper } from "../controllers/cluster/sweeper.ts";
+import type { Clusters } from "../kubernetes/clusters.ts";
+import type { Claims } from "../queue/claims.ts";
+import type { KeyQueue } from "../queue/key-queue.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import type { Report } from "../tasks/status/report.ts";
 import { missingReport, unlessStale } from "./cluster-view.ts";
 import { NotFound, StillWaiting } from "./request-errors.ts";
+
+interface FleetUses {
+  clusters: Clusters;
+  claims: Claims;
+  queue: KeyQueue;
+}
 
 export interface Reported {
   cluster: ScyllaCluster;
@@ -21,22 +29,22 @@ const LONGEST_POLL_MS = 100;
 /** What the latest syncs found, as any replica can tell it without a call to Manager, and requests for more syncs. */
 export class Fleet {
   constructor(
-    private readonly context: Context,
+    private readonly uses: FleetUses,
     private readonly sweeper: Sweeper,
     private readonly options: { patienceMs: number; resyncIntervalMs: number },
   ) {}
 
   get isListed(): boolean {
-    return this.context.clusters.watcher.hasListed;
+    return this.uses.clusters.watcher.hasListed;
   }
 
   namespaces(): string[] {
-    return [...new Set(Array.from(this.context.clusters.watcher.items.values(), ({ namespace }) => namespace))];
+    return [...new Set(Array.from(this.uses.clusters.watcher.items.values(), ({ namespace }) => namespace))];
   }
 
   /** In order of key. Reports are read as far as the caller goes. */
   async *list(includes: (cluster: ScyllaCluster, key: string) => boolean = () => true): AsyncGenerator<Reported> {
-    const { items } = this.context.clusters.watcher;
+    const { items } = this.uses.clusters.watcher;
     const entries = [...items].filter(([key, cluster]) => includes(cluster, key)).sort(([a], [b]) => (a < b ? -1 : 1));
     for (let from = 0; from < entries.length; from += REPORTS_AT_ONCE) {
       yield* await this.#withReports(entries.slice(from, from + REPORTS_AT_ONCE).map(([, cluster]) => cluster));
@@ -44,13 +52,13 @@ export class Fleet {
   }
 
   async find(name: ObjectName): Promise<ScyllaCluster> {
-    const { clusters } = this.context;
+    const { clusters } = this.uses;
     // The watch may be a moment behind someone who has just applied it.
     return clusters.watcher.items.get(keyOf(name)) ?? this.findLive(name);
   }
 
   async findLive(name: ObjectName): Promise<ScyllaCluster> {
-    const cluster = await this.context.clusters.readLive(name);
+    const cluster = await this.uses.clusters.readLive(name);
     if (!cluster) throw new NotFound(`this service watches no ScyllaCluster ${keyOf(name)}`);
     return cluster;
   }
@@ -76,7 +84,7 @@ export class Fleet {
       pause = Math.min(pause * 1.5, LONGEST_POLL_MS)
     ) {
       await sleep(pause);
-      if (await this.context.claims.isRequestOpen(key, request)) continue;
+      if (await this.uses.claims.isRequestOpen(key, request)) continue;
       const report = await this.reportOf(cluster);
       if (report.syncedAt) return report;
       // Either the cluster has gone, or Redis lost the request along with the report.
@@ -87,7 +95,7 @@ export class Fleet {
 
   /** For the namespaces given, or for all. Returns how many clusters that is. */
   async resyncAll(namespaces: ReadonlySet<string> | undefined): Promise<number> {
-    const { clusters, claims, queue } = this.context;
+    const { clusters, claims, queue } = this.uses;
     const selected = [...clusters.watcher.items].filter(([, { namespace }]) => namespaces?.has(namespace) ?? true);
     const keys = selected.map(([key]) => key);
     for (let from = 0; from < keys.length; from += REPORTS_AT_ONCE) {
@@ -98,12 +106,12 @@ export class Fleet {
   }
 
   async #request(key: string, request: string): Promise<void> {
-    await this.context.claims.addRequest(key, request);
-    await this.context.queue.addUrgent(key);
+    await this.uses.claims.addRequest(key, request);
+    await this.uses.queue.addUrgent(key);
   }
 
   async #withReports(clusters: ScyllaCluster[]): Promise<Reported[]> {
-    const stored = await this.context.claims.readReports(clusters.map(keyOf));
+    const stored = await this.uses.claims.readReports(clusters.map(keyOf));
     return clusters.map((cluster, index) => {
       const report = readStored<Report>(stored[index]);
       if (report?.uid !== cluster.uid) return { cluster, report: missingReport(cluster) };

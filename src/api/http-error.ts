@@ -3,7 +3,7 @@ import type { ErrorRequestHandler } from "express";
 import { Blocked } from "../controllers/cluster/failure.ts";
 import { KubernetesError } from "../kubernetes/api.ts";
 import { ManagerOutage, ManagerRefusal } from "../manager/errors.ts";
-import { ClaimLost } from "../queue/claims.ts";
+import { ClaimLost, ClaimTaken } from "../queue/claims.ts";
 import { RedisUnavailable } from "../queue/redis.ts";
 import { type Log, messageOf } from "../shared/log.ts";
 import { Conflict, NotFound, StillWaiting } from "./request-errors.ts";
@@ -22,7 +22,8 @@ export class HttpError extends Error {
 function asHttpError(error: unknown): HttpError | undefined {
   if (error instanceof HttpError) return error;
   if (error instanceof NotFound) return new HttpError(404, error.message);
-  if (error instanceof Conflict || error instanceof Blocked) return new HttpError(409, error.message);
+  if (error instanceof Conflict || error instanceof Blocked || error instanceof ClaimTaken)
+    return new HttpError(409, error.message);
   if (error instanceof ManagerRefusal) return new HttpError(409, `Manager refused: ${error.message}`);
   if (error instanceof ManagerOutage) return new HttpError(502, error.message);
   if (error instanceof StillWaiting) return new HttpError(504, error.message);

@@ -2,6 +2,7 @@ import { ownsSnapshots } from "../resources/task-types.ts";
 import { formatTime } from "../shared/time.ts";
 import { describeProblems } from "../tasks/desired/problems.ts";
 import { blocksRemoval, type Step } from "../tasks/plan/plan.ts";
+import { describeOrphaning } from "../tasks/plan/policy-rules.ts";
 import type { OrphanedBackup, PlannedAction, PlanView, TaskPlan } from "./shapes.ts";
 
 export function viewSteps(steps: Step[]): Pick<PlanView, "tasks" | "orphanedBackups"> {
@@ -46,11 +47,4 @@ function viewOrphan({ held }: Step): OrphanedBackup[] {
   const lastSuccess = runs.lastSuccess === undefined ? null : formatTime(runs.lastSuccess);
   const message = `removing backup ${JSON.stringify(name)} orphans its snapshots: ${describeOrphaning(properties)}`;
   return [{ name, id, location: properties.location ?? [], lastSuccess, message }];
-}
-
-/** From Manager 3.11, a deleted task with no count keeps its own age; with a count, and before 3.11, it gets 30 days. */
-export function describeOrphaning({ retention, retention_days: days }: Record<string, unknown>): string {
-  const purge = "other backups of this cluster to the same location may purge them once they are";
-  const isSooner = typeof days === "number" && days > 0 && days < 30 && !retention;
-  return `${purge} ${isSooner ? days : 30} days old`;
 }

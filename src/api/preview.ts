@@ -1,10 +1,12 @@
-import type { Context } from "../controllers/cluster/context.ts";
+import { makePlan } from "../controllers/cluster/cluster-plan.ts";
 import { cqlErrors, describeCqlWrite } from "../controllers/cluster/cql.ts";
+import type { Directory } from "../controllers/cluster/directory.ts";
 import { Blocked } from "../controllers/cluster/failure.ts";
-import { Lookup } from "../controllers/cluster/lookup.ts";
-import { makePlan, type Observation, observe, readLivePolicy } from "../controllers/cluster/observe.ts";
+import type { Observer } from "../controllers/cluster/observe.ts";
+import type { Clusters } from "../kubernetes/clusters.ts";
+import type { OperatorPresence } from "../kubernetes/operator.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
-import type { ManagerClient } from "../manager/client.ts";
+import type { NewManagerClient } from "../manager/client.ts";
 import type { Proposal } from "../manifests/proposal.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
@@ -12,7 +14,6 @@ import { CQL_FIELDS, type Policy, type PolicySpec } from "../resources/policy.ts
 import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { emptyStatus } from "../resources/scylla-cluster.ts";
 import { describeTask } from "../resources/task-types.ts";
-import { specError } from "../tasks/desired/desired-tasks.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL } from "../tasks/labels.ts";
 import type { Change } from "../tasks/plan/diff.ts";
@@ -23,65 +24,72 @@ import type { PlanView } from "./shapes.ts";
 /** Stands for the uid of a ScyllaCluster that is yet to be applied. */
 const FUTURE_UID = "(not yet known)";
 
-/** A sync's reads, outside any sync. */
-export function observeNow(context: Context, cluster: ScyllaCluster, manager: ManagerClient): Promise<Observation> {
-  const lookup = new Lookup(context, manager, keyOf(cluster));
-  const findHeld = () => lookup.find({ recordedId: cluster.status.managerId });
-  return observe(context, cluster, { policy: readLivePolicy(context, cluster), findHeld });
+export interface PreviewUses {
+  instance: string;
+  clusters: Clusters;
+  operator: OperatorPresence;
+  observer: Observer;
+  directory: Directory;
+  newManagerClient: NewManagerClient;
 }
 
 /** What a sync would do now, or after a proposal was applied. Writes nothing. */
-export async function preview(context: Context, name: ObjectName, proposal: Proposal = {}): Promise<PlanView> {
-  const cluster = await proposedCluster(context, name, proposal.cluster);
-  const observeOnly = context.operator.reasonToObserve(cluster);
-  const nothing: PlanView = {
-    namespace: cluster.namespace,
-    name: cluster.name,
-    managerId: cluster.status.managerId ?? null,
-    error: observeOnly ?? specError(cluster.spec) ?? null,
-    notices: [],
-    registration: { action: "none", changes: [] },
-    tasks: [],
-    orphanedBackups: [],
-  };
+export async function preview(uses: PreviewUses, name: ObjectName, proposal: Proposal = {}): Promise<PlanView> {
+  const cluster = await proposedCluster(uses.clusters, name, proposal.cluster);
+  const observeOnly = uses.operator.reasonToObserve(cluster);
   try {
-    // The Secrets that a proposed policy names are never read: asking for a plan gives no right to learn of them.
-    const current = await observeNow(context, cluster, context.newManagerClient());
-    const policy = proposal.policy ? proposedPolicy(name, current.policy, proposal.policy) : current.policy;
-    const plan = makePlan(context.instance, { ...current, policy });
-    const { token, inManager, cql } = current;
-    const held = inManager.registration;
-
-    const changes = [
-      ...(plan.registration?.changes ?? []),
-      ...plan.cql.map(describeCqlWrite),
-      ...cqlRenames(current.policy?.spec, policy?.spec),
-    ];
-    const unmatched = unmatchedEntries(
-      policy?.spec ?? {},
-      plan.steps.filter(({ desired }) => desired),
-    );
-    const tooOld = held?.labels[LABEL.instance] ? undefined : await context.directory.versionError();
-    // The Operator makes the Secret of a cluster that is yet to be applied.
-    const noToken = token instanceof SecretError && cluster.uid !== FUTURE_UID ? token.message : undefined;
-    return {
-      ...nothing,
-      managerId: held?.id ?? null,
-      error: observeOnly ?? tooOld ?? noToken ?? null,
-      notices: [...cqlErrors(cql), ...unmatched.map((rule) => `the policy's ${describeTask(rule)} matches no task`)],
-      registration: { action: held ? (changes.length ? "update" : "none") : "create", changes },
-      ...viewSteps(plan.steps),
-    };
+    const view = await previewCluster(uses, cluster, proposal.policy);
+    return { ...view, error: observeOnly ?? view.error };
   } catch (error) {
-    if (error instanceof Blocked) return { ...nothing, error: error.message };
-    throw error;
+    if (!(error instanceof Blocked)) throw error;
+    return {
+      ...name,
+      managerId: cluster.status.managerId ?? null,
+      error: error.message,
+      notices: [],
+      registration: { action: "none", changes: [] },
+      tasks: [],
+      orphanedBackups: [],
+    };
   }
 }
 
-async function proposedCluster(context: Context, name: ObjectName, spec?: ClusterSpec): Promise<ScyllaCluster> {
-  const live = await context.clusters.readLive(name);
+async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, proposed?: PolicySpec): Promise<PlanView> {
+  // The Secrets that a proposed policy names are never read: asking for a plan gives no right to learn of them.
+  const current = await uses.observer.observeNow(cluster, uses.newManagerClient());
+  const policy = proposed ? proposedPolicy(cluster, current.policy, proposed) : current.policy;
+  const plan = makePlan(uses.instance, { ...current, policy }, { now: Date.now() });
+  const { token, inManager, cql } = current;
+  const held = inManager.registration;
+
+  const changes = [
+    ...(plan.registration?.changes ?? []),
+    ...plan.cql.map(describeCqlWrite),
+    ...cqlRenames(current.policy?.spec, policy?.spec),
+  ];
+  const unmatched = unmatchedEntries(
+    policy?.spec ?? {},
+    plan.steps.filter(({ desired }) => desired),
+  );
+  const tooOld = held?.labels[LABEL.instance] ? undefined : await uses.directory.versionError();
+  // The Operator makes the Secret of a cluster that is yet to be applied.
+  const noToken = token instanceof SecretError && cluster.uid !== FUTURE_UID ? token.message : undefined;
+  const action = changes.length ? "update" : "none";
+  return {
+    namespace: cluster.namespace,
+    name: cluster.name,
+    managerId: held?.id ?? null,
+    error: tooOld ?? noToken ?? null,
+    notices: [...cqlErrors(cql), ...unmatched.map((entry) => `the policy's ${describeTask(entry)} matches no task`)],
+    registration: { action: held ? action : "create", changes },
+    ...viewSteps(plan.steps),
+  };
+}
+
+async function proposedCluster(clusters: Clusters, name: ObjectName, spec?: ClusterSpec): Promise<ScyllaCluster> {
+  const live = await clusters.readLive(name);
   if (live) return { ...live, spec: spec ?? live.spec };
-  if (!spec || !(await context.clusters.wasDeleted(name))) {
+  if (!spec || !(await clusters.wasDeleted(name))) {
     throw new NotFound(`this service watches no ScyllaCluster ${keyOf(name)}`);
   }
   const status = emptyStatus();

@@ -1,8 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Context } from "../controllers/cluster/context.ts";
-import { makePlan } from "../controllers/cluster/observe.ts";
-import type { ManagerClient } from "../manager/client.ts";
-import type { Claim } from "../queue/claims.ts";
+import { makePlan } from "../controllers/cluster/cluster-plan.ts";
+import type { Observer } from "../controllers/cluster/observe.ts";
+import type { Reporter } from "../controllers/cluster/reporter.ts";
+import type { OperatorPresence } from "../kubernetes/operator.ts";
+import type { ManagerClient, NewManagerClient } from "../manager/client.ts";
+import type { Claims } from "../queue/claims.ts";
 import { keyOf } from "../resources/names.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import type { TaskName } from "../resources/task-types.ts";
@@ -11,12 +12,19 @@ import type { Run } from "../tasks/model.ts";
 import { copyOf } from "../tasks/plan/merge.ts";
 import { missedItsOnlyRun, type Step } from "../tasks/plan/plan.ts";
 import type { Report } from "../tasks/status/report.ts";
-import { observeNow } from "./preview.ts";
 import { Conflict, NotFound } from "./request-errors.ts";
 import type { TaskAction } from "./shapes.ts";
 
 const CLAIM_PATIENCE_MS = 15_000;
-const CLAIM_PAUSE_MS = 20;
+
+export interface TaskActionUses {
+  instance: string;
+  operator: OperatorPresence;
+  claims: Claims;
+  observer: Observer;
+  reporter: Reporter;
+  newManagerClient: NewManagerClient;
+}
 
 const EVENTS = {
   run: { reason: "TaskStarted", verb: "started" },
@@ -29,32 +37,31 @@ const EVENTS = {
  * Returns its name in the spec.
  */
 export async function steer(
-  context: Context,
+  uses: TaskActionUses,
   cluster: ScyllaCluster,
   { task, action, username }: { task: TaskName; action: TaskAction; username: string },
 ): Promise<TaskName> {
-  const observeOnly = context.operator.reasonToObserve(cluster);
+  const observeOnly = uses.operator.reasonToObserve(cluster);
   if (observeOnly) throw new Conflict(observeOnly);
 
-  const claim = await waitForClaim(context, keyOf(cluster));
-  const manager = context.newManagerClient({ beforeCall: (isWrite) => (isWrite ? claim.confirm() : undefined) });
-  const steered = await findAndAct(context, cluster, manager, task, action).finally(() => claim.release());
+  const claim = await uses.claims.claim(keyOf(cluster), CLAIM_PATIENCE_MS);
+  const manager = uses.newManagerClient({ beforeCall: (isWrite) => (isWrite ? claim.confirm() : undefined) });
+  const steered = await findAndAct(uses, cluster, manager, task, action).finally(() => claim.release());
   const { reason, verb } = EVENTS[action];
   const message = `${describeTask(steered)} ${verb} by ${JSON.stringify(username)}`;
-  context.log.info({ cluster: keyOf(cluster), reason }, message);
-  context.events.record(cluster, { type: "Normal", reason, message });
+  uses.reporter.tell(cluster, { type: "Normal", reason, message });
   return steered;
 }
 
 async function findAndAct(
-  context: Context,
+  uses: TaskActionUses,
   cluster: ScyllaCluster,
   manager: ManagerClient,
   task: TaskName,
   action: TaskAction,
 ): Promise<TaskName> {
-  const observation = await observeNow(context, cluster, manager);
-  const { steps } = makePlan(context.instance, observation);
+  const observation = await uses.observer.observeNow(cluster, manager);
+  const { steps } = makePlan(uses.instance, observation, { now: Date.now() });
   const step = steps.find(({ desired, held }) => desired && isMeant({ ...desired, id: held?.id }, task));
   if (!step) throw unknownTask(cluster, task);
   await act(manager, observation.inManager.id, step, action);
@@ -80,7 +87,7 @@ async function act(manager: ManagerClient, id: string, task: Step, action: TaskA
 
 /** Newest first. */
 export async function readRuns(
-  context: Context,
+  uses: Pick<TaskActionUses, "newManagerClient">,
   { cluster, report }: { cluster: ScyllaCluster; report: Report },
   task: TaskName,
   limit: number,
@@ -88,7 +95,7 @@ export async function readRuns(
   const reported = report.tasks.find((candidate) => isMeant(candidate, task));
   if (!reported) throw unknownTask(cluster, task);
   if (!report.managerId || !reported.id) return [];
-  const manager = context.newManagerClient();
+  const manager = uses.newManagerClient();
   // Ids can come from status, which the cluster's owner may write; they must not lead to another's history.
   const registration = await manager.findCluster(report.managerId);
   if (registration?.name !== keyOf(cluster)) return [];
@@ -101,11 +108,3 @@ export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: T
 
 export const unknownTask = (cluster: ScyllaCluster, task: TaskName): NotFound =>
   new NotFound(`ScyllaCluster ${keyOf(cluster)} has no ${describeTask(task)}`);
-
-async function waitForClaim({ claims }: Context, key: string): Promise<Claim> {
-  for (const began = Date.now(); Date.now() - began < CLAIM_PATIENCE_MS; await sleep(CLAIM_PAUSE_MS)) {
-    const claim = await claims.claim(key);
-    if (claim) return claim;
-  }
-  throw new Conflict(`a sync of ${key} is waiting for Manager; try again when it has ended`);
-}

@@ -70,7 +70,9 @@ export class ApiClient {
 
   async #send(method: string, path: string, { query = {}, body }: CallOptions) {
     const { server, ca } = this;
-    const search = new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+    const search = new URLSearchParams(
+      Object.entries(query).flatMap(([key, value]) => (value ? [[key, value] as [string, string]] : [])),
+    );
     const options = {
       method,
       path: `${server.pathname.replace(/\/+$/, "")}${path}${search.size ? `?${search}` : ""}`,

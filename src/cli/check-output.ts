@@ -1,5 +1,6 @@
 import type { CheckedTask, FileProblem, Judgement } from "../manifests/judge.ts";
 import { describeTask } from "../resources/task-types.ts";
+import { counted } from "../shared/text.ts";
 
 /** Control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -11,8 +12,6 @@ const printable = (line: string): string =>
 export const asLines = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");
 
 const placeOf = ({ file, line }: FileProblem): string => (line === undefined ? file : `${file}:${line}`);
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** One element to a line. */
 export function renderJson({ checked }: Judgement): string {

@@ -16,25 +16,28 @@ export async function readProposals(files: string[], only: ObjectName | undefine
   const namespace = only?.namespace ?? (await chooseNamespace(options));
   const found = new Map<string, Proposal & { name: ObjectName }>();
   for (const file of new Set(files)) {
-    try {
-      const bytes = await buffer(file === "-" ? process.stdin : createReadStream(file));
-      if (!isUtf8(bytes)) throw new Error("it is not UTF-8 text");
-      const manifests = readManifests(new TextDecoder().decode(bytes), namespace);
-      for (const name of [...manifests.clusters, ...manifests.policies]) {
-        if (only && keyOf(name) !== keyOf(only)) continue;
-        requireNamespace(name, options);
-        const earlier = found.get(keyOf(name));
-        const { cluster = earlier?.cluster, policy = earlier?.policy } = proposalFor(manifests, name) ?? {};
-        found.set(keyOf(name), { name, cluster, policy });
-      }
-    } catch (error) {
-      throw new Error(`${file}${error instanceof ManifestError ? `:${error.line}` : ""}: ${messageOf(error)}`);
+    for (const { name, cluster, policy } of await readFile(file, namespace, only, options)) {
+      const earlier = found.get(keyOf(name));
+      found.set(keyOf(name), { name, cluster: cluster ?? earlier?.cluster, policy: policy ?? earlier?.policy });
     }
   }
   if (found.size === 0) {
     throw new Error(`no ScyllaCluster or ScyllaTaskPolicy ${only ? `${keyOf(only)} ` : ""}is in ${files.join(", ")}`);
   }
   return [...found.values()].map(({ name, ...proposal }) => ({ cluster: name, body: asList(name, proposal) }));
+}
+
+async function readFile(file: string, namespace: string, only: ObjectName | undefined, options: ApiOptions) {
+  try {
+    const bytes = await buffer(file === "-" ? process.stdin : createReadStream(file));
+    if (!isUtf8(bytes)) throw new Error("it is not UTF-8 text");
+    const manifests = readManifests(new TextDecoder().decode(bytes), namespace);
+    const names = [...manifests.clusters, ...manifests.policies].filter((name) => !only || keyOf(name) === keyOf(only));
+    for (const name of names) requireNamespace(name, options);
+    return names.map((name) => ({ name, ...proposalFor(manifests, name) }));
+  } catch (error) {
+    throw new Error(`${file}${error instanceof ManifestError ? `:${error.line}` : ""}: ${messageOf(error)}`);
+  }
 }
 
 function asList({ name }: ObjectName, { cluster, policy }: Proposal): object {

@@ -2,6 +2,7 @@ import type { ClusterView } from "../api/shapes.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
 import { messageOf } from "../shared/log.ts";
+import { counted } from "../shared/text.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
 import { printClusters, printJson, printLines, printToStderr, sayNoneFound } from "./api-output.ts";
@@ -14,20 +15,30 @@ export async function resync(name: string | undefined, options: ApiOptions & { w
   const client = await ApiClient.open(options);
   const cluster = name === undefined ? undefined : await chooseCluster(name, options);
   const namespace = cluster ? undefined : await chooseScope(options);
-  const isJson = options.output === "json";
+  return options.wait
+    ? syncAndShow(client, { cluster, namespace }, options)
+    : queue(client, { cluster, namespace }, options);
+}
 
-  if (!options.wait) {
-    const path = `${cluster ? clusterPath(cluster) : "/v1"}/resync`;
-    const { queued } = await client.call<{ queued: number }>("POST", path, { query: { namespace } });
-    if (isJson) printJson({ queued });
-    else printLines([`${cluster ? keyOf(cluster) : `${queued} ScyllaCluster${queued === 1 ? "" : "s"}`} queued`]);
-    return queued ? EXIT.fine : EXIT.trouble;
-  }
+/** One cluster, or else one namespace, or else all. */
+interface Scope {
+  cluster: ObjectName | undefined;
+  namespace: string | undefined;
+}
 
+async function queue(client: ApiClient, { cluster, namespace }: Scope, options: ApiOptions): Promise<number> {
+  const path = `${cluster ? clusterPath(cluster) : "/v1"}/resync`;
+  const { queued } = await client.call<{ queued: number }>("POST", path, { query: { namespace } });
+  if (options.output === "json") printJson({ queued });
+  else printLines([`${cluster ? keyOf(cluster) : counted(queued, "ScyllaCluster")} queued`]);
+  return queued ? EXIT.fine : EXIT.trouble;
+}
+
+async function syncAndShow(client: ApiClient, { cluster, namespace }: Scope, options: ApiOptions): Promise<number> {
   const { synced, failures } = cluster
     ? { synced: [await syncOne(client, cluster)], failures: [] }
     : await syncAll(client, namespace);
-  if (isJson) printJson(cluster ? synced[0] : { items: synced });
+  if (options.output === "json") printJson(cluster ? synced[0] : { items: synced });
   else printClusters(synced, options);
   printToStderr(failures);
   if (failures.length) throw new Error(`${failures.length} of ${failures.length + synced.length} requests failed`);

@@ -5,8 +5,8 @@ import { serve } from "../api/server.ts";
 import { KubernetesApi } from "../kubernetes/api.ts";
 import { readCredentials } from "../kubernetes/credentials.ts";
 import { messageOf } from "../shared/log.ts";
+import { RunningService } from "./running-service.ts";
 import { readSettings, SettingError } from "./settings.ts";
-import { Controller } from "./wiring.ts";
 
 /** Within the 30 seconds that Kubernetes allows a pod by default. */
 const SHUTDOWN_MS = 25_000;
@@ -44,14 +44,14 @@ export async function run(env: NodeJS.ProcessEnv): Promise<void> {
   await api.checkCredentials().catch((error) => {
     throw new SettingError(`KUBECONFIG: ${messageOf(error)}`);
   });
-  const controller = new Controller(settings, api, log);
-  const server = await serve(controller, settings.listen, log).catch((error) => {
+  const service = new RunningService(settings, api, log);
+  const server = await serve(service, settings.listen, log).catch((error) => {
     throw new SettingError(`HOST and PORT: ${messageOf(error)}`);
   });
 
-  await Promise.race([signalled, controller.start().then(() => signalled)]);
+  await Promise.race([signalled, service.start().then(() => signalled)]);
   log.info({}, "stopping; running syncs may finish");
   const requestsEnded = new Promise((resolve) => server.close(resolve));
-  const stopped = controller.stop().then(() => Promise.race([requestsEnded, sleep(1000)]));
+  const stopped = service.stop().then(() => Promise.race([requestsEnded, sleep(1000)]));
   await Promise.race([stopped, sleep(SHUTDOWN_MS)]);
 }

@@ -14,6 +14,8 @@ export interface ClientHooks {
   afterCall?(result: CallResult): void;
 }
 
+export type NewManagerClient = (hooks?: ClientHooks) => ManagerClient;
+
 type TaskRef = Pick<HeldTask, "type" | "id">;
 
 interface Expectation<Result> {

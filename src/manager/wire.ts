@@ -118,18 +118,11 @@ export const registrationBody = (registration: Registration, cql: CqlCredentials
 export const readTaskList = (body: unknown): HeldTask[] =>
   (anyTasksSchema.parse(body) ?? []).filter(({ type }) => TASK_TYPES.includes(type as TaskType)).map(readTask);
 
-export function readTask(body: unknown): HeldTask {
-  const task = taskSchema.parse(body);
-  const { schedule } = task;
+function readSchedule(schedule: z.infer<typeof taskSchema>["schedule"]) {
   const cron = schedule.cron?.startsWith("{") ? cronSchema.parse(JSON.parse(schedule.cron)) : undefined;
   // A cron goes by its own copy of the start date.
   const cronStartsAt = cron?.spec ? readTime(cron.start_date) : undefined;
   return {
-    id: task.id,
-    type: task.type,
-    name: task.name ?? "",
-    labels: task.labels ?? {},
-    enabled: task.enabled ?? false,
     cron: cron?.spec ?? schedule.cron ?? "",
     cronStart: cronStartsAt === undefined ? undefined : (cron?.start_date ?? undefined),
     timezone: schedule.timezone ?? "",
@@ -138,6 +131,18 @@ export function readTask(body: unknown): HeldTask {
     numRetries: schedule.num_retries ?? 0,
     retryWaitSeconds: readInterval(schedule.retry_wait ?? ""),
     window: schedule.window ?? [],
+  };
+}
+
+export function readTask(body: unknown): HeldTask {
+  const task = taskSchema.parse(body);
+  return {
+    id: task.id,
+    type: task.type,
+    name: task.name ?? "",
+    labels: task.labels ?? {},
+    enabled: task.enabled ?? false,
+    ...readSchedule(task.schedule),
     properties: task.properties ?? {},
     runs: {
       status: task.status ?? "",

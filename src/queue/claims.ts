@@ -1,10 +1,14 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { type Log, messageOf } from "../shared/log.ts";
 import { unavailable } from "./redis.ts";
 
 /** Another replica may be at work on the key by now, so nothing more may be written for it. */
 export class ClaimLost extends Error {}
+
+/** Someone else holds the key, and did so for as long as the caller would wait. */
+export class ClaimTaken extends Error {}
 
 /** What Redis keeps of a key between syncs. All of it can be rebuilt. */
 export interface Stored {
@@ -38,6 +42,7 @@ interface Holding {
   lost: boolean;
 }
 
+const LONGEST_PAUSE_MS = 40;
 const HEARTBEAT_MS = 500;
 const CONFIRMATION_LASTS_MS = 1000;
 /** How long an emptied Redis grants no claim, so that a replica with a write under way can put its own back. */
@@ -112,8 +117,18 @@ export class Claims {
     });
   }
 
-  /** Undefined while someone else holds the key. */
-  async claim(key: string): Promise<Claim | undefined> {
+  async claim(key: string, patienceMs = 0): Promise<Claim> {
+    const until = performance.now() + patienceMs;
+    for (let pause = 2; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+      const claim = await this.#tryClaim(key);
+      if (claim) return claim;
+      if (performance.now() + pause > until)
+        throw new ClaimTaken(`${key} is being synced; try again when that has ended`);
+      await sleep(pause);
+    }
+  }
+
+  async #tryClaim(key: string): Promise<Claim | undefined> {
     if (this.#holdings.has(key)) return undefined;
     const holding = { token: randomUUID(), confirmedAt: performance.now(), lost: false };
     const keys = this.#keysOf(key);

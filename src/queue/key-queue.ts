@@ -25,10 +25,11 @@ export class KeyQueue {
   constructor(
     connection: Redis,
     private readonly prefix: string,
+    private readonly name: string,
     private readonly log: Log,
   ) {
-    const open = (name: string) =>
-      new Queue(name, {
+    const open = (lane: string) =>
+      new Queue(`${name}.${lane}`, {
         connection,
         prefix,
         defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
@@ -76,7 +77,7 @@ export class KeyQueue {
       await job.moveToDelayed(Date.now() + BUSY_DELAY_MS, token);
       throw new DelayedError();
     };
-    const worker: Worker = new Worker(lane, process, {
+    const worker: Worker = new Worker(`${this.name}.${lane}`, process, {
       connection: connectPatiently(redis),
       prefix: this.prefix,
       concurrency: concurrency(),

@@ -3,3 +3,5 @@ const MAX_MESSAGE_LENGTH = 700;
 
 export const clip = (text: string, length = MAX_MESSAGE_LENGTH): string =>
   text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

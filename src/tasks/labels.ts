@@ -6,6 +6,8 @@ const PREFIX = "scylla-task-sync.dev/";
 export const LABEL = {
   ownerUid: "scylla-operator.scylladb.com/owner-uid",
   instance: `${PREFIX}instance`,
+  /** In place of `instance`, on a task that the ScyllaCluster's spec does not govern. It names what does. */
+  owner: `${PREFIX}owner`,
 
   startDate: `${PREFIX}start-date`,
   startAt: `${PREFIX}start-at`,
@@ -32,6 +34,10 @@ export const ownerLabels = ({ instance, uid }: Owner): Labels => ({
 
 export const isOwnedBy = (labels: Labels, { instance, uid }: Owner): boolean =>
   labels[LABEL.instance] === instance && labels[LABEL.ownerUid] === uid;
+
+/** Every release leaves a task alone that lacks `instance`, so other controllers' tasks survive a rollback too. */
+export const otherOwner = (labels: Labels): string | undefined =>
+  LABEL.instance in labels ? undefined : labels[LABEL.owner];
 
 /** Left by an earlier ScyllaCluster of the same name, under this instance or one that has handed it over. */
 export const isInherited = (labels: Labels, { uid }: Owner): boolean =>

@@ -122,7 +122,7 @@ test("nothing is defaulted, status keeps every field and twins, and kubectl show
   };
   const tasks = ["backup", "backup", "repair"].map((type) => ({ ...task, type }));
   tasks.push({ type: "repair", name: "", verdict: "error" });
-  const status = renderPolicyStatus({ generation: 1, spec, status: {} }, { managerId: "m", tasks }, undefined, 2000);
+  const status = renderPolicyStatus({ generation: 1, spec, status: {} }, { managerId: "m", tasks }, 2000);
   const stored = bodyOf(await kube.request("PATCH", `${POLICIES}/db/status?fieldValidation=Strict`, { status }));
   expect(stored.status).toEqual(status);
   expect(await kube.kubectl(["get", "scyllataskpolicies"])).toMatch(

@@ -62,6 +62,7 @@ describe.concurrent("a policy", () => {
 
     await apply(site, expect, { backups: [{ name: "nightly", window: ["22:00", "06:00"] }] });
     await site.sctoolUpdate("nightly", (task) => Object.assign(task.schedule, { window: null }));
+    await site.resync();
     await site.expectRest();
     expect(windows()).toEqual([["22:00", "6:00"], byHand]);
     await site.removePolicy();
@@ -78,6 +79,7 @@ describe.concurrent("a policy", () => {
     await site.sctoolUpdate("nightly", (task) => Object.assign(task.properties, { retention: 1, retention_days: 2 }));
     await site.resync();
     await expect.poll(async () => (await site.events()).map(({ reason }) => reason)).toContain("TaskPutBack");
+    await site.resync();
 
     await site.removePolicy();
     await site.expectRest();
@@ -108,6 +110,7 @@ describe.concurrent("a policy", () => {
       await apply(site, expect, { suspend: false });
       await site.statusShows({ backups: [{ error: expect.stringMatching(/^Manager refused/) }] });
       site.manager.setNodes("up");
+      await site.resync();
       await site.expectRest();
       expect(switches(site)).toEqual({ nightly: true, off: false, weekly: true });
 
@@ -126,6 +129,7 @@ describe.concurrent("a policy", () => {
     });
     await site.edit({ repairs: [WEEKLY, { name: "once" }] });
     await site.sctoolUpdate("nightly", (task) => Object.assign(task, { enabled: true }));
+    await site.resync();
     await site.expectRest();
     expect(switches(site)).toEqual({ nightly: false, once: false, weekly: true });
     expect(site.task("once").success_count).toBe(0);
@@ -176,6 +180,7 @@ describe.concurrent("a policy", () => {
     await site.statusShows({ backups: [{ retention: 5 }] });
 
     await putSecret(site, "tls", { "tls.crt": crt, "tls.key": key });
+    await site.resync();
     await site.expectRest();
     const flags = (on) => ({ force_tls_disabled: on, force_non_ssl_session_port: on });
     expect(held()).toMatchObject({ ...flags(false), ssl_user_cert_file: base64(crt), ssl_user_key_file: base64(key) });

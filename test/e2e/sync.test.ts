@@ -260,6 +260,7 @@ describe.concurrent("a ScyllaCluster's tasks", () => {
     expect(site.task("once").success_count).toBe(1);
     await site.edit({ repairs: [{ name: "once", parallel: 1, startDate: "now" }] });
     await expect.poll(() => site.task("once").success_count).toBe(2);
+    await site.resync();
     await site.expectRest();
     expect(site.task("once").success_count).toBe(2);
   });

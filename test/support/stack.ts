@@ -157,8 +157,8 @@ export async function openSite(stack, { onTestFinished, expect }, simulatorOptio
 
     /** Asserts that further syncs write nothing, to Manager or to the object. */
     async expectRest(name = "db") {
-      await site.resync(name);
       const [writes, { metadata }] = [site.writes().length, await site.read(name)];
+      await site.resync(name);
       await site.resync(name);
       expect(site.writes().slice(writes)).toEqual([]);
       expect((await site.read(name)).metadata.resourceVersion).toBe(metadata.resourceVersion);

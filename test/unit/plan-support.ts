@@ -1,7 +1,9 @@
 import fc from "fast-check";
-import { desiredTasks } from "../../src/tasks/desired/desired-tasks.ts";
-import { blocksRemoval, changesManager, planTasks } from "../../src/tasks/plan/plan.ts";
-import { renderEntry } from "../../src/tasks/status/cluster-status.ts";
+import { Application } from "../../src/controllers/cluster/apply.ts";
+import { Attempts } from "../../src/controllers/cluster/attempts.ts";
+import { makePlan } from "../../src/controllers/cluster/cluster-plan.ts";
+import { renderSync } from "../../src/controllers/cluster/reporter.ts";
+import { changesManager } from "../../src/tasks/plan/plan.ts";
 
 export const NOW = Date.parse("2027-01-15T10:20:30Z");
 export const HOUR = 3_600_000;
@@ -27,62 +29,62 @@ export const heldTask = (fields = {}) => ({
   runs: { status: "NEW", clusterSuspended: false, ...fields.runs },
 });
 
-/** One cluster, with a Manager that takes every write. */
+/** One cluster, synced by the service's own plan, apply and report, with a Manager that takes every write. */
 export class World {
   now = NOW;
   owner = { instance: "here", uid: "uid-1" };
   status = { managerId: "m", backups: [], repairs: [] };
-  suspended = new Set();
+  registration = undefined;
   created = 0;
+  /** The id of each task that was told to start. */
+  starts = [];
 
   constructor(public held = []) {}
 
   task = (name) => this.held.find((task) => task.name === name);
 
-  plan(spec, policy = {}) {
-    const desired = desiredTasks({ backups: [], repairs: [], ...spec }, policy);
-    const { held, status, owner, now, suspended } = this;
-    return planTasks({
-      desired,
-      held: structuredClone(held),
-      status,
-      owner,
-      now,
-      suspended,
-      suspendAll: policy.suspend,
-    });
-  }
+  plan = (spec, policy = {}) => this.#makePlan(this.#observe(spec, policy)).steps;
 
   writes = (spec, policy = {}) => this.plan(spec, policy).filter(changesManager);
 
-  sync(spec, policy = {}) {
-    const steps = this.plan(spec, policy);
-    const status = { managerId: "m", backups: [], repairs: [] };
-    const blocked = new Set();
-    this.suspended = new Set();
-    for (const step of steps) {
-      const held = this.apply(step, blocked.has(step.type));
-      if (blocksRemoval({ desired: step.desired, held })) blocked.add(step.type);
-      if (step.suspended && held) this.suspended.add(`${held.type}/${held.name}`);
-      if (!step.desired) continue;
-      status[`${step.type}s`].push(held ? renderEntry(step.desired, held, step.entry, this.now) : { name: step.name });
-    }
-    this.status = status;
-    return steps;
+  async sync(spec, policy = {}) {
+    const observation = this.#observe(spec, policy);
+    const plan = this.#makePlan(observation);
+    const application = new Application(observation, plan, this.#manager, new Attempts());
+    await application.run();
+    this.status = renderSync(observation.cluster, { state: {}, application }, this.now).status;
+    return plan.steps;
   }
 
-  apply({ held: planned, disable, write, remove }, isBlocked) {
-    let held = this.held.find(({ id }) => id === planned?.id);
-    if (disable) held.enabled = false;
-    if (write && held) Object.assign(held, write.task);
-    else if (write) {
-      // Manager stamps a new task that has no start with the present time.
-      held = heldTask({ ...write.task, id: `id-${++this.created}`, start: write.task.start ?? this.now });
-      this.held.push(held);
-    }
-    if (remove && !isBlocked) this.held = this.held.filter((task) => task !== held);
-    return held;
+  #makePlan = (observation) => makePlan(this.owner.instance, observation, { now: this.now });
+
+  #observe(spec, policy) {
+    const { owner, status, registration, held } = this;
+    return structuredClone({
+      cluster: { namespace: "prod", name: "db", uid: owner.uid, spec: { backups: [], repairs: [], ...spec }, status },
+      policy: { spec: policy, status: {} },
+      inManager: { id: "m", registration, tasks: held },
+      token: { token: "t", version: "1" },
+      cql: {},
+    });
   }
+
+  #byId = ({ id }) => this.held.find((task) => task.id === id);
+
+  #manager = {
+    createCluster: async (registration) => Object.assign(this, { registration }),
+    updateCluster: async (registration) => Object.assign(this, { registration }),
+    listTasks: async () => structuredClone(this.held),
+    createTask: async (_, task) => {
+      // Manager stamps a new task that has no start with the present time.
+      this.held.push(heldTask({ ...structuredClone(task), id: `id-${++this.created}`, start: task.start ?? this.now }));
+      return this.held.at(-1).id;
+    },
+    updateTask: async (_, held, task) => Object.assign(this.#byId(held), structuredClone(task)),
+    disableTask: async (_, held) => Object.assign(this.#byId(held), { enabled: false }),
+    removeTask: async (_, held) => this.held.splice(this.held.indexOf(this.#byId(held)), 1),
+    startTask: async (_, { id }) => this.starts.push(id),
+  };
 }
 
 const some = (fields) => fc.record(fields, { requiredKeys: [] });
@@ -150,13 +152,17 @@ export const sctoolTasks = (prefix = "") =>
     prefix,
   ).map((tasks) => tasks.map((task) => heldTask({ ...task, id: `sctool-${task.name}` })));
 
-export function worldAfter(history, held = []) {
+export async function worldAfter(history, held = []) {
   const world = new World(structuredClone(held));
   for (const { spec, policy, wait } of history) {
-    world.sync(spec, policy);
+    await world.sync(spec, policy);
     world.now += wait;
   }
   return world;
 }
 
-export const holds = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 300 });
+export function holds(...args) {
+  const check = args.pop();
+  const property = fc.asyncProperty(...args, async (...values) => void (await check(...values)));
+  return fc.assert(property, { seed: 1, numRuns: 300 });
+}

@@ -35,10 +35,10 @@ const STORED = {
 };
 const fields = { cron: "@daily", startDate: "now+2h" };
 
-test("label values, as they are written", () => {
+test("label values, as they are written", async () => {
   const world = new World([heldTask({ name: "a", labels: OWNER, window: ["Sat-1:00", "Sun-2:00"] })]);
   const window = ["22:00", "6:00"];
-  world.sync(
+  await world.sync(
     {
       backups: [backup("a", { ...fields, retryWait: "1m" })],
       repairs: [{ name: "r", retryWait: "1m", ignoreDownHosts: true }],
@@ -53,18 +53,18 @@ test("label values, as they are written", () => {
   });
 });
 
-test("label values, as they are read", () => {
+test("label values, as they are read", async () => {
   const world = new World([heldTask({ name: "a", labels: STORED, retryWaitSeconds: 60 })]);
   world.now += 9 * DAY;
-  world.sync({ backups: [backup("a", fields)] });
+  await world.sync({ backups: [backup("a", fields)] });
   const { start, window, retryWaitSeconds, properties } = world.task("a");
   expect([start, window, retryWaitSeconds]).toEqual([NOW + 2 * HOUR, ["Sat-1:00", "Sun-2:00"], 0]);
   expect(properties).toEqual({ location: ["s3:b"], retention_days: 30 });
 });
 
-test("lists in a label", () => {
+test("lists in a label", async () => {
   expect(writeList(["backup/a b,c", "repair/100%20é"])).toBe("backup/a%20b%2Cc repair/100%2520é");
-  holds(fc.array(fc.string({ unit: fc.constantFrom(..."%, 25C0é\n"), minLength: 1 })), (items) => {
+  await holds(fc.array(fc.string({ unit: fc.constantFrom(..."%, 25C0é\n"), minLength: 1 })), async (items) => {
     expect(readList(writeList(items))).toEqual(items);
   });
 });

@@ -43,8 +43,8 @@ test("a run that outlasts the next one's start is overdue", () => {
   expect([23, 25].map((hours) => verdictOf(evidence, DUE + hours * HOUR))).toEqual(["running", "overdue"]);
 });
 
-test("a last success older than maxAge is overdue, whatever the state", () => {
-  holds(
+test("a last success older than maxAge is overdue, whatever the state", async () => {
+  await holds(
     fc.constantFrom("DONE", "RUNNING", "ERROR", "STOPPED"),
     fc.boolean(),
     fc.nat(80_000),
@@ -56,22 +56,22 @@ test("a last success older than maxAge is overdue, whatever the state", () => {
   );
 });
 
-test("a task that was just created is pending, even with an objective and a start long past", () => {
-  holds(specs, (spec) => {
+test("a task that was just created is pending, even with an objective and a start long past", async () => {
+  await holds(specs, async (spec) => {
     const world = new World();
-    world.sync(spec);
+    await world.sync(spec);
     for (const held of world.held) expect(verdictOf({ held, maxAgeSeconds: 3600 }, NOW + MINUTE)).toBe("pending");
   });
 });
 
-test("a new schedule owes no earlier run, and hides none that was missed", () => {
-  const verdictAfterEdit = (now) => {
+test("a new schedule owes no earlier run, and hides none that was missed", async () => {
+  const verdictAfterEdit = async (now) => {
     const world = new World([daily({ name: "a", labels: { [LABEL.instance]: "here" } })]);
     world.now = now;
-    world.sync({ backups: [backup("a", { cron: "@hourly", numRetries: 0 })] });
+    await world.sync({ backups: [backup("a", { cron: "@hourly", numRetries: 0 })] });
     return verdictOf({ held: world.task("a") }, now);
   };
-  expect([DUE - HOUR, DUE + HOUR].map(verdictAfterEdit)).toEqual(["ok", "overdue"]);
+  expect(await Promise.all([DUE - HOUR, DUE + HOUR].map(verdictAfterEdit))).toEqual(["ok", "overdue"]);
 });
 
 test("a schedule that cannot be read throws nothing", () => {

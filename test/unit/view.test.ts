@@ -19,7 +19,11 @@ test("a report stands for three sweeps and five minutes, and is an error after t
   const stale = unlessStale(report, MINUTE, syncedAt + 8 * MINUTE + 1);
   expect(clusterVerdict(stale)).toBe("error");
   expect(stale.tasks).toEqual([
-    { ...task, verdict: "error", error: expect.stringContaining("since 2030-01-01T00:00:00Z") },
+    {
+      ...task,
+      verdict: "error",
+      error: { reason: "NotInSync", message: expect.stringContaining("since 2030-01-01T00:00:00Z") },
+    },
   ]);
 });
 

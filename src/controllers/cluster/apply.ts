@@ -5,10 +5,14 @@ import { LABEL, withLabels, writeList } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
 import { blocksRemoval, type Write } from "../../tasks/plan/plan.ts";
 import { showsStart } from "../../tasks/status/cluster-status.ts";
+import type { Acts } from "../../tasks/status/events.ts";
 import type { StepResult } from "../../tasks/status/task-reports.ts";
 import type { Attempts } from "./attempts.ts";
+import type { Plan } from "./cluster-plan.ts";
+import { isRegistered } from "./cluster-plan.ts";
 import type { CqlWrite } from "./cql.ts";
-import { isRegistered, type Observation, type Plan } from "./observe.ts";
+import { describeCqlWrite } from "./cql.ts";
+import type { Observation } from "./observe.ts";
 
 /** Carries out a plan, one write at a time. What was done stays on record here if an outage cuts it short. */
 export class Application {
@@ -29,6 +33,20 @@ export class Application {
     this.results = plan.steps.map((step) => ({ step, held: step.held }));
     this.registration = observation.inManager.registration;
     if (observation.token instanceof SecretError) this.registrationError = observation.token.message;
+  }
+
+  get acts(): Acts {
+    const { observation, plan, results } = this;
+    const { id, registration: before } = observation.inManager;
+    const registration =
+      before && this.registrationWritten ? { id, changes: plan.registration?.changes ?? [] } : undefined;
+    return {
+      owner: plan.owner,
+      policy: observation.policy,
+      registration,
+      cql: this.cqlWritten.map(describeCqlWrite),
+      results,
+    };
   }
 
   async run(): Promise<void> {

@@ -2,7 +2,7 @@ import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerOutage } from "../../manager/errors.ts";
 import type { HeldTask, Registration } from "../../tasks/model.ts";
 import { derivedId, isUuid } from "../../tasks/plan/registration.ts";
-import type { Context } from "./context.ts";
+import type { Directory } from "./directory.ts";
 
 /** What Manager holds for a cluster or, without a registration, the id to give it. */
 export interface HeldCluster {
@@ -28,7 +28,7 @@ export class Lookup {
   readonly #tasks = new Map<string, Promise<HeldTask[] | undefined>>();
 
   constructor(
-    private readonly context: Pick<Context, "instance" | "directory">,
+    private readonly uses: { instance: string; directory: Directory },
     private readonly manager: ManagerClient,
     private readonly key: string,
   ) {}
@@ -41,7 +41,7 @@ export class Lookup {
   }
 
   async find({ recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<HeldCluster> {
-    const { instance, directory } = this.context;
+    const { instance, directory } = this.uses;
     const known = [lastSeenId, recordedId, directory.idOf(this.key)].filter((id): id is string => isUuid(id ?? ""));
     this.prefetch(known[0]);
     for (const id of known) {
@@ -53,12 +53,14 @@ export class Lookup {
     const isNew = isUntouched && known.length === 0 && directory.lacked(derived);
     const named = isNew && isFromSweep ? undefined : await this.manager.findCluster(this.key);
     if (named) return this.#withTasks(named);
-    if (isNew) return { id: derived, tasks: [] };
+    return isNew ? { id: derived, tasks: [] } : this.#findFreeId(recordedId);
+  }
 
-    // A POST overwrites whatever has the id, and one that Manager holds under another name is not ours.
+  /** A POST overwrites whatever has the id, and one that Manager holds under another name is not ours. */
+  async #findFreeId(recordedId: string | undefined): Promise<HeldCluster> {
     const reusable = recordedId && isUuid(recordedId) ? [recordedId] : [];
     for (let candidate = 0; ; ) {
-      const id = reusable.pop() ?? derivedId(instance, this.key, candidate++);
+      const id = reusable.pop() ?? derivedId(this.uses.instance, this.key, candidate++);
       const holder = await this.#registration(id);
       if (!holder) return { id, tasks: [] };
       if (holder.name === this.key) return this.#withTasks(holder);

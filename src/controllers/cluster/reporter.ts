@@ -1,19 +1,28 @@
+import type { Clusters } from "../../kubernetes/clusters.ts";
+import type { EventRecorder } from "../../kubernetes/events.ts";
+import type { OperatorPresence } from "../../kubernetes/operator.ts";
+import type { Policies } from "../../kubernetes/policies.ts";
+import type { ClusterEvent } from "../../resources/event.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { Policy } from "../../resources/policy.ts";
 import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
-import { announceActs, announceTroubles } from "../../tasks/status/events.ts";
-import type { Report } from "../../tasks/status/report.ts";
-import { reportFailure, reportResults, type StepResult, type TaskReports } from "../../tasks/status/task-reports.ts";
+import { entriesOf } from "../../resources/scylla-cluster.ts";
+import type { Log } from "../../shared/log.ts";
+import { actEvents, troubleEvents } from "../../tasks/status/events.ts";
+import type { Notice, Report } from "../../tasks/status/report.ts";
+import type { StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
+import { reportFailure, reportResults } from "../../tasks/status/task-reports.ts";
+import type { Result } from "../controller.ts";
 import type { Application } from "./apply.ts";
-import type { Context } from "./context.ts";
 import { cqlErrors } from "./cql.ts";
-import { asFailure, type Failure } from "./failure.ts";
+import type { Failure } from "./failure.ts";
+import { asFailure } from "./failure.ts";
 import type { ClusterState } from "./state.ts";
-import { ERASURE_NOTICE, publishPolicyStatus, publishStatus } from "./write-status.ts";
+import { ERASURE_NOTICE, writeClusterStatus, writePolicyStatus } from "./write-status.ts";
 
 /** What a sync has learnt and done. It may have failed at any point, so most of it may be missing. */
-export interface Progress {
+export interface SyncRecord {
   state: ClusterState;
   earlier?: Report;
   cluster?: ScyllaCluster;
@@ -24,94 +33,104 @@ export interface Progress {
   failure?: Failure;
 }
 
-export interface Conclusion {
-  state: ClusterState;
-  report: Report | undefined;
-  /** When a held-back write is due. Infinity if there is none. */
-  dueAt: number;
-  isOutage: boolean;
-}
-
 /** Where the Operator erases status, the id is still in the last report, and in a policy's status. */
-export const recordedId = ({ cluster, earlier, policy }: Progress): string | undefined =>
+export const recordedId = ({ cluster, earlier, policy }: SyncRecord): string | undefined =>
   cluster?.status.managerId ?? earlier?.managerId ?? policy?.status.managerId;
 
 /** The one exit of a sync, however far it came: status, a policy's status, Events, and the report. */
-export async function conclude(context: Context, cluster: ScyllaCluster, progress: Progress): Promise<Conclusion> {
-  const { state, earlier, policy, observeOnly, application, failure } = progress;
-  const error = failure?.message ?? application?.registrationError;
-  const { entries, tasks, notices } = render(cluster, progress, error);
-  const managerId = application?.registration?.id ?? recordedId(progress);
-  const status = { managerId, ...entries };
-  rememberIds(progress, cluster.status, status);
+export class Reporter {
+  constructor(
+    private readonly uses: {
+      clusters: Clusters;
+      policies: Policies;
+      operator: OperatorPresence;
+      events: EventRecorder;
+      log: Log;
+    },
+  ) {}
 
+  async report(cluster: ScyllaCluster, record: SyncRecord): Promise<Result & { report: Report }> {
+    const { clusters, policies } = this.uses;
+    const { state, policy, application, failure } = record;
+    const { status, report } = renderSync(cluster, record);
+    rememberIds(record, cluster.status, status);
+
+    const writes = await Promise.allSettled([
+      this.#mayWriteStatus(cluster) ? writeClusterStatus(clusters, cluster, status, state) : undefined,
+      policy && writePolicyStatus(policies, policy, report),
+    ]);
+    const unwritten = writes.flatMap((write) => (write.status === "rejected" ? [asFailure(write.reason).message] : []));
+    for (const cause of unwritten) {
+      report.notices.push({ reason: "StatusNotWritten", message: `status cannot be written: ${cause}` });
+    }
+    if ((state.erasure?.attempts ?? 0) > 1) report.notices.push({ reason: "StatusErased", message: ERASURE_NOTICE });
+
+    const acts = application ? actEvents(application.acts) : [];
+    for (const event of [...acts, ...troubleEvents(cluster, report, record.earlier)]) this.tell(cluster, event);
+    const dueAt = (writes[0].status === "fulfilled" && writes[0].value) || Infinity;
+    return { report, requeueAfterMs: dueAt - Date.now(), isOutage: failure?.isOutage || unwritten.length > 0 };
+  }
+
+  /** For a name that no selected ScyllaCluster has. */
+  async reportAbsence(name: ObjectName, { policy, failure }: SyncRecord, isRetry: boolean): Promise<Result> {
+    const { clusters, policies, log } = this.uses;
+    try {
+      // With a label selector, the cluster and its policy may be another installation's.
+      if (policy && !failure && (await clusters.wasDeleted(name))) await writePolicyStatus(policies, policy, undefined);
+    } catch (error) {
+      failure = asFailure(error);
+    }
+    if (failure && !isRetry) {
+      const message = "the ScyllaCluster is gone, and its tasks may still be running in Manager; trying again";
+      log.warn({ cluster: keyOf(name), error: failure.message }, message);
+    }
+    return { isOutage: failure?.isOutage };
+  }
+
+  tell(cluster: ScyllaCluster, event: ClusterEvent): void {
+    const level = event.type === "Warning" ? "warn" : "info";
+    this.uses.log[level]({ cluster: keyOf(cluster), reason: event.reason }, event.message);
+    this.uses.events.record(cluster, event);
+  }
+
+  /** A failure may have come before the Operator was asked about; where that is unknown, status may be its own. */
+  #mayWriteStatus(cluster: ScyllaCluster): boolean {
+    try {
+      return !this.uses.operator.reasonToObserve(cluster);
+    } catch {
+      return false;
+    }
+  }
+}
+
+export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Date.now()) {
+  const { observeOnly, application, failure } = record;
+  const error = failure?.message ?? application?.registrationError;
+  const { entries, tasks, notices } = renderTasks(cluster, record, error, now);
+  const managerId = application?.registration?.id ?? recordedId(record);
   const cqlProblems = application ? [...cqlErrors(application.observation.cql), ...application.cqlRefusals] : [];
   const report: Report = {
     uid: cluster.uid,
-    syncedAt: Date.now(),
+    syncedAt: now,
     managerId,
     error,
     observeOnly: observeOnly ? true : undefined,
-    notices: observeOnly ? [observeOnly] : [...notices, ...cqlProblems],
+    notices: [
+      ...(observeOnly ? [{ reason: "OperatorActive", message: observeOnly } as const] : notices),
+      ...(observeOnly ? [] : cqlProblems).map((message): Notice => ({ reason: "CqlError", message })),
+    ],
     tasks,
   };
-
-  const writes = await Promise.allSettled([
-    mayWriteStatus(context, cluster) ? publishStatus(context, cluster, status, state) : undefined,
-    policy && publishPolicyStatus(context, policy, report, cqlProblems.join("; ") || undefined),
-  ]);
-  const unwritten = writes.flatMap((write) => (write.status === "rejected" ? [asFailure(write.reason).message] : []));
-  report.notices.push(...unwritten.map((message) => `status cannot be written: ${message}`));
-  if ((state.erasure?.attempts ?? 0) > 1) report.notices.push(ERASURE_NOTICE);
-
-  for (const event of [
-    ...(application ? announceActs(application) : []),
-    ...announceTroubles(cluster, report, earlier),
-  ]) {
-    const level = event.type === "Warning" ? "warn" : "info";
-    context.log[level]({ cluster: keyOf(cluster), reason: event.reason }, event.message);
-    context.events.record(cluster, event);
-  }
-  const dueAt = (writes[0].status === "fulfilled" && writes[0].value) || Infinity;
-  return { state, report, dueAt, isOutage: failure?.isOutage === true || unwritten.length > 0 };
+  return { status: { managerId, ...entries }, report };
 }
 
-/** For a name that no selected ScyllaCluster has. */
-export async function concludeAbsence(context: Context, name: ObjectName, progress: Progress): Promise<Conclusion> {
-  const { policy } = progress;
-  const { registrationId, waits, outages } = progress.state;
-  let { failure } = progress;
-  context.tokens.forget(keyOf(name));
-  try {
-    // With a label selector, the cluster and its policy may be another installation's.
-    const isOrphan = policy && !failure && (await context.clusters.wasDeleted(name));
-    if (isOrphan) await publishPolicyStatus(context, policy, undefined, undefined);
-  } catch (error) {
-    failure = asFailure(error);
-  }
-  if (failure && !outages) {
-    context.log.warn({ cluster: keyOf(name), error: failure.message }, "cannot see to a cluster that is gone");
-  }
-  const state = { registrationId, waits, outages };
-  return { state, report: undefined, dueAt: Infinity, isOutage: failure?.isOutage === true };
-}
-
-/** A failure may have come before the Operator was asked about; where that is unknown, status may be its own. */
-function mayWriteStatus({ operator }: Context, cluster: ScyllaCluster): boolean {
-  try {
-    return !operator.reasonToObserve(cluster);
-  } catch {
-    return false;
-  }
-}
-
-function render(cluster: ScyllaCluster, progress: Progress, error: string | undefined): TaskReports {
-  const { application, observeOnly, earlier, policy } = progress;
+function renderTasks(cluster: ScyllaCluster, record: SyncRecord, error: string | undefined, now: number): TaskReports {
+  const { application, observeOnly, earlier, policy } = record;
   if (!application?.registration) {
     const message = error ?? observeOnly ?? "the cluster is not registered in Manager";
     return reportFailure(cluster, message, { report: earlier, policy });
   }
-  return reportResults(observeOnly ? application.results.map(asObserved) : application.results, error, Date.now());
+  return reportResults(observeOnly ? application.results.map(asObserved) : application.results, error, now);
 }
 
 /** While the Operator syncs a cluster, a task of its making is judged by its runs; one that it has not made is an error. */
@@ -123,8 +142,12 @@ function asObserved(result: StepResult): StepResult {
 }
 
 /** A task that is ours by its id in status alone must not become a stranger's when its entry goes. */
-function rememberIds({ state, application, observeOnly }: Progress, before: ClusterStatus, after: ClusterStatus): void {
-  const idsOf = ({ backups, repairs }: ClusterStatus) => [...backups, ...repairs].flatMap(({ id }) => id ?? []);
+function rememberIds(
+  { state, application, observeOnly }: SyncRecord,
+  before: ClusterStatus,
+  after: ClusterStatus,
+): void {
+  const idsOf = (status: ClusterStatus) => entriesOf(status).flatMap(({ id }) => id ?? []);
   const ids = application?.registration
     ? application.results.flatMap(({ held, removed }) => (held && !removed ? [held.id] : []))
     : [...(state.knownIds ?? []), ...idsOf(before)];

@@ -2,14 +2,12 @@ import type { Claim, Stored } from "../../queue/claims.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Wait } from "./backoff.ts";
 
-/** What one sync leaves for the next, in Redis. Losing it costs some calls, and no correctness. */
+/** What one sync leaves for the next, in Redis. Losing it never costs a task or a snapshot. */
 export interface ClusterState {
   /** The id under which the cluster's name was last found, ours or not. */
   registrationId?: string;
   /** Refused writes, by what they were for. */
   waits?: Record<string, Wait>;
-  /** Syncs in a row that ended in an outage. */
-  outages?: number;
   /** Tasks of ours that have left status, and may carry no label yet. */
   knownIds?: string[];
   /** Which of our status fields the object had when we last saw to them. */
@@ -19,8 +17,8 @@ export interface ClusterState {
 
 export const REQUEST = { resync: "resync", refresh: "refresh", credentialsLost: "credentials-lost" } as const;
 
-/** Replicas of two releases share Redis during an upgrade; each reads only the stored of its own format. */
-const FORMAT = "1";
+/** Replicas of two releases share Redis during an upgrade; each reads only the state of its own format. */
+const FORMAT = "2";
 
 export const readStored = <Value>(text: string | null | undefined): Value | undefined =>
   text?.startsWith(`${FORMAT}{`) ? JSON.parse(text.slice(FORMAT.length)) : undefined;

@@ -1,11 +1,28 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Clusters } from "../../kubernetes/clusters.ts";
+import type { Policies } from "../../kubernetes/policies.ts";
 import type { ListedCluster } from "../../manager/wire.ts";
+import type { Claims } from "../../queue/claims.ts";
+import type { KeyQueue } from "../../queue/key-queue.ts";
+import type { Slots } from "../../queue/slots.ts";
 import { parseKey } from "../../resources/names.ts";
+import type { Log } from "../../shared/log.ts";
 import { messageOf } from "../../shared/log.ts";
 import { LABEL } from "../../tasks/labels.ts";
 import { statusShowsSpec } from "../../tasks/status/cluster-status.ts";
-import type { Context } from "./context.ts";
+import type { Directory } from "./directory.ts";
 import { REQUEST } from "./state.ts";
+
+interface SweeperUses {
+  instance: string;
+  clusters: Clusters;
+  policies: Policies;
+  directory: Directory;
+  claims: Claims;
+  queue: KeyQueue;
+  slots: Slots;
+  log: Log;
+}
 
 /** The listing saves each new cluster two calls, but a Manager that is slow to list must not hold them all up. */
 const LISTING_PATIENCE_MS = 1000;
@@ -20,7 +37,7 @@ export class Sweeper {
   #isOwed = false;
 
   constructor(
-    private readonly context: Context,
+    private readonly uses: SweeperUses,
     private readonly intervalMs: number,
   ) {}
 
@@ -28,7 +45,7 @@ export class Sweeper {
   async keepSweeping(signal: AbortSignal): Promise<void> {
     const { intervalMs } = this;
     // A turn that was taken under a longer interval, before a restart, must not hold up this one.
-    const takeTurn = () => this.context.claims.takeTurn(`sweep/${intervalMs}`, intervalMs).catch(() => false);
+    const takeTurn = () => this.uses.claims.takeTurn(`sweep/${intervalMs}`, intervalMs).catch(() => false);
     await takeTurn();
     while (!signal.aborted) {
       await sleep(Math.min(intervalMs / TURN_CHECKS_PER_INTERVAL, 1000), undefined, { ref: false });
@@ -51,7 +68,7 @@ export class Sweeper {
   }
 
   async #queueAll(): Promise<void> {
-    const { clusters, policies, queue, slots } = this.context;
+    const { clusters, policies, queue, slots } = this.uses;
     const keys = { behind: [] as string[], sweep: [] as string[] };
     const listing = this.#list();
     let hasNew = false;
@@ -70,11 +87,11 @@ export class Sweeper {
 
   #list(): Promise<void> {
     clearTimeout(this.#listingRetry);
-    this.#listing ??= this.context.directory
+    this.#listing ??= this.uses.directory
       .refresh()
       .then((listed) => this.#review(listed))
       .catch((error) => {
-        this.context.log.warn({ error: messageOf(error) }, "the sweep cannot list Manager's clusters");
+        this.uses.log.warn({ error: messageOf(error) }, "the sweep cannot list Manager's clusters");
         this.#listingRetry = setTimeout(() => this.#list(), LISTING_RETRY_MS).unref();
       })
       .finally(() => {
@@ -84,7 +101,7 @@ export class Sweeper {
   }
 
   async #review(listed: ListedCluster[]): Promise<void> {
-    const { instance, clusters, claims, queue } = this.context;
+    const { instance, clusters, claims, queue } = this.uses;
     const keys: string[] = [];
     for (const { name: key, labels, hasCredentials } of listed) {
       const name = parseKey(key);

@@ -1,10 +1,25 @@
-import { clusterKeyOfToken } from "../../kubernetes/secrets.ts";
+import type { Clusters } from "../../kubernetes/clusters.ts";
+import type { OperatorPresence } from "../../kubernetes/operator.ts";
+import type { Policies } from "../../kubernetes/policies.ts";
+import { clusterKeyOfToken, type Secrets } from "../../kubernetes/secrets.ts";
+import type { Claims } from "../../queue/claims.ts";
+import type { KeyQueue } from "../../queue/key-queue.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { entriesOf } from "../../resources/scylla-cluster.ts";
 import { sameJson } from "../../shared/json.ts";
 import { presentFields, statusShowsSpec } from "../../tasks/status/cluster-status.ts";
-import type { Context } from "./context.ts";
+import type { Directory } from "./directory.ts";
 import type { Sweeper } from "./sweeper.ts";
+
+interface TriggerUses {
+  clusters: Clusters;
+  secrets: Secrets;
+  policies: Policies;
+  operator: OperatorPresence;
+  directory: Directory;
+  claims: Claims;
+  queue: KeyQueue;
+}
 
 const REQUEUE_MS = 1000;
 
@@ -31,10 +46,10 @@ export class Triggers {
   #unqueued: Set<string> | undefined = new Set();
 
   constructor(
-    private readonly context: Context,
+    private readonly uses: TriggerUses,
     private readonly sweeper: Sweeper,
   ) {
-    const { clusters, secrets, policies, operator, claims, directory } = context;
+    const { clusters, secrets, policies, operator, claims, directory } = uses;
     clusters.watcher.onChange = (key, before, after) => {
       const isFirstSight = !this.#hasListed && !before && after !== undefined;
       if (isFirstSight ? hasPendingEdit(after) : isEvent(before, after)) this.#queue(key);
@@ -66,7 +81,7 @@ export class Triggers {
 
   #queue(key: string): void {
     if (this.#unqueued) this.#unqueued.add(key);
-    else this.context.queue.addUrgent(key).catch(() => this.#queueLater(key));
+    else this.uses.queue.addUrgent(key).catch(() => this.#queueLater(key));
   }
 
   #queueLater(key: string): void {

@@ -1,4 +1,6 @@
 import { hasStatus } from "../../kubernetes/api.ts";
+import type { Clusters } from "../../kubernetes/clusters.ts";
+import type { Policies } from "../../kubernetes/policies.ts";
 import type { Policy } from "../../resources/policy.ts";
 import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { fingerprint } from "../../shared/fingerprint.ts";
@@ -7,7 +9,6 @@ import { presentFields } from "../../tasks/status/cluster-status.ts";
 import { renderPolicyStatus } from "../../tasks/status/policy-status.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import { nextWait } from "./backoff.ts";
-import type { Context } from "./context.ts";
 import type { ClusterState } from "./state.ts";
 
 const CONFLICT_ATTEMPTS = 5;
@@ -19,8 +20,8 @@ export const ERASURE_NOTICE =
   "status is not affected";
 
 /** Writes status if it differs. Returns when to come back, where a write is held back so as not to fight the Operator. */
-export async function publishStatus(
-  context: Context,
+export async function writeClusterStatus(
+  clusters: Clusters,
   cluster: ScyllaCluster,
   status: ClusterStatus,
   state: ClusterState,
@@ -35,8 +36,8 @@ export async function publishStatus(
       state.erasure = nextWait(state.erasure, spec, "", now);
     }
     const wasWritten = await patchLatest(cluster, {
-      patch: (latest) => context.clusters.patchStatus(latest, status),
-      read: () => context.clusters.readLive(cluster),
+      patch: (latest) => clusters.patchStatus(latest, status),
+      read: () => clusters.readLive(cluster),
       // Another spec has its own sync coming, and this status does not describe it.
       stillApplies: (latest) => sameJson(latest.spec, cluster.spec),
     });
@@ -46,19 +47,14 @@ export async function publishStatus(
   return undefined;
 }
 
-export async function publishPolicyStatus(
-  context: Context,
-  policy: Policy,
-  report: Report | undefined,
-  cqlError: string | undefined,
-): Promise<void> {
+export async function writePolicyStatus(policies: Policies, policy: Policy, report: Report | undefined): Promise<void> {
   await patchLatest(policy, {
     async patch(latest) {
       // It describes the generation that was synced, whatever the latest one is.
-      const status = renderPolicyStatus({ ...policy, status: latest.status }, report, cqlError, Date.now());
-      if (!sameJson(latest.status, status)) await context.policies.patchStatus(latest, status);
+      const status = renderPolicyStatus({ ...policy, status: latest.status }, report, Date.now());
+      if (!sameJson(latest.status, status)) await policies.patchStatus(latest, status);
     },
-    read: () => context.policies.readLive(policy),
+    read: () => policies.readLive(policy),
     stillApplies: (latest) => (latest.status.observedGeneration ?? 0) <= policy.generation,
   });
 }

@@ -22,12 +22,7 @@ export function changesBetween(held: HeldTask | undefined, task: Task, now: numb
   };
 
   compare("name", held?.name, task.name);
-  for (const field of FIELDS_OF[task.type]) {
-    if (!held) compare(field.name, undefined, showField(task, field));
-    else if (!sameValue(field, readField(held, field), readField(task, field))) {
-      changes.push({ field: field.name, from: showField(held, field), to: showField(task, field) });
-    }
-  }
+  changes.push(...fieldChanges(held, task));
   if (held?.start !== task.start) compare("startDate", showTime(held?.start), showTime(task.start));
   else if (held && startsInAnotherOffset(held, task, now)) {
     compare("startDate", held.cronStart, formatInZone(task.start ?? now, task.timezone));
@@ -41,6 +36,14 @@ export function changesBetween(held: HeldTask | undefined, task: Task, now: numb
     }
   }
   return changes;
+}
+
+function fieldChanges(held: HeldTask | undefined, task: Task): Change[] {
+  return FIELDS_OF[task.type]
+    .filter((field) =>
+      held ? !sameValue(field, readField(held, field), readField(task, field)) : showField(task, field) !== undefined,
+    )
+    .map((field) => ({ field: field.name, from: held && showField(held, field), to: showField(task, field) }));
 }
 
 const showTime = (at: number | undefined) => (at === undefined ? undefined : formatTime(at));

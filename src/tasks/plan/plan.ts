@@ -4,7 +4,7 @@ import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import type { TaskProblem } from "../desired/problems.ts";
 import { taskProblem } from "../desired/problems.ts";
-import { isInherited, type Owner } from "../labels.ts";
+import { isInherited, type Owner, otherOwner } from "../labels.ts";
 import { type HeldTask, runsOnce, type Task } from "../model.ts";
 import { type Change, changesBetween } from "./diff.ts";
 import { matchTasks } from "./match.ts";
@@ -62,7 +62,7 @@ export function planTasks(input: PlanInput): Step[] {
     const entries = new Map(statusEntries.map((entry) => [entry.name, entry]));
     const knownIds = new Set([...statusEntries.flatMap(({ id }) => id ?? []), ...(input.knownIds ?? [])]);
     const desired = input.desired.filter((task) => task.type === type);
-    const held = input.held.filter((task) => task.type === type);
+    const held = input.held.filter((task) => task.type === type && !otherOwner(task.labels));
     const { heldFor, leaving, ambiguous } = matchTasks(desired, held, { owner, now, entries, knownIds });
 
     const stepsOfType = desired.map((task) => {

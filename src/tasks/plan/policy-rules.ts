@@ -45,3 +45,10 @@ export function applyRetention(task: Task, { retentionDays }: Rules, held: HeldT
     "purge the older ones; to keep by count again, change retention, or set retentionDays to 0 in a policy"
   );
 }
+
+/** From Manager 3.11, a deleted task with no count keeps its own age; with a count, and before 3.11, it gets 30 days. */
+export function describeOrphaning({ retention, retention_days: days }: Record<string, unknown>): string {
+  const purge = "other backups of this cluster to the same location may purge them once they are";
+  const isSooner = typeof days === "number" && days > 0 && days < 30 && !retention;
+  return `${purge} ${isSooner ? days : 30} days old`;
+}

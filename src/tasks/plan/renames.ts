@@ -35,21 +35,20 @@ export function findRenames(arriving: DesiredTask[], leaving: HeldTask[], eviden
     addToGroup(lookalikes, key, old);
   }
 
+  const pair = (task: DesiredTask, fits: (task: DesiredTask, old: HeldTask) => boolean) => {
+    const olds = lookalikes.get(likeness(task.type, ({ name }) => task.values[name])) ?? [];
+    const isCandidate = (old: HeldTask) => fits(task, old) && differsOnlyByName(task, old, evidence);
+    const found = olds.find(isCandidate);
+    if (!found) return;
+    const rival = olds.find(
+      (old) => old.properties.retention_days !== found.properties.retention_days && isCandidate(old),
+    );
+    if (rival) result.ambiguous.set(task, [found, rival]);
+    else result.renamed.set(task, olds.splice(olds.indexOf(found), 1)[0] as HeldTask);
+  };
   // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
-  for (const fits of [hasItsPolicy, () => true]) {
-    for (const task of arriving) {
-      if (result.renamed.has(task)) continue;
-      const olds = lookalikes.get(likeness(task.type, ({ name }) => task.values[name])) ?? [];
-      const isCandidate = (old: HeldTask) => fits(task, old) && differsOnlyByName(task, old, evidence);
-      const found = olds.find(isCandidate);
-      if (!found) continue;
-      const rival = olds.find(
-        (old) => old.properties.retention_days !== found.properties.retention_days && isCandidate(old),
-      );
-      if (rival) result.ambiguous.set(task, [found, rival]);
-      else result.renamed.set(task, olds.splice(olds.indexOf(found), 1)[0] as HeldTask);
-    }
-  }
+  for (const task of arriving) pair(task, hasItsPolicy);
+  for (const task of arriving) if (!result.renamed.has(task)) pair(task, () => true);
   return result;
 }
 

@@ -4,20 +4,15 @@ import { describeTask, perList } from "../../resources/task-types.ts";
 import { clip } from "../../shared/text.ts";
 import { formatTime } from "../../shared/time.ts";
 import { unmatchedEntries } from "../desired/rules.ts";
-import type { Report, TaskReport } from "./report.ts";
+import type { Notice, Report, TaskReport } from "./report.ts";
 
 interface Cause {
   reason: string;
   message: string;
 }
 
-/** `report` is undefined where the policy has no ScyllaCluster. `cqlError` is why its `cql` is not in Manager. */
-export function renderPolicyStatus(
-  policy: Policy,
-  report: Report | undefined,
-  cqlError: string | undefined,
-  now: number,
-): PolicyStatus {
+/** `report` is undefined where the policy has no ScyllaCluster. */
+export function renderPolicyStatus(policy: Policy, report: Report | undefined, now: number): PolicyStatus {
   const tasks = report?.tasks ?? [];
   const unmatched = unmatchedEntries(policy.spec, tasks).map(({ type, name, entry, message }) => {
     return { type, name, hasObjective: entry.maxAge !== undefined, error: message };
@@ -31,13 +26,15 @@ export function renderPolicyStatus(
   };
 
   const noCluster = report ? undefined : "no ScyllaCluster that this service watches has this namespace and name";
+  const noticed = (reason: Notice["reason"]) =>
+    (report?.notices ?? []).filter((notice) => notice.reason === reason).map(({ message }) => message);
   const notInSync = tasks.filter(({ verdict }) => verdict === "error");
   const notReady = firstCause({
     NoScyllaCluster: [noCluster],
-    OperatorActive: report?.observeOnly ? report.notices : [],
+    OperatorActive: noticed("OperatorActive"),
     ClusterError: [report?.error],
-    CqlError: [cqlError],
-    TaskError: notInSync.map((task) => `${describeTask(task)}: ${task.error}`),
+    CqlError: noticed("CqlError"),
+    TaskError: notInSync.map((task) => `${describeTask(task)}: ${task.error?.message}`),
     UnknownTask: unmatched.map(({ error }) => error),
   });
 
@@ -72,7 +69,7 @@ const renderTask = ({ name, id, verdict, lastSuccess, error, notice, suspended }
   id,
   verdict,
   lastSuccess: lastSuccess === undefined ? undefined : formatTime(lastSuccess),
-  error,
+  error: error?.message,
   notice,
   suspended: suspended || undefined,
 });

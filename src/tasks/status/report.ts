@@ -4,13 +4,24 @@ import { intoWindow, nextRuns, type Timing } from "../../values/schedule.ts";
 import { ValueError } from "../../values/value-error.ts";
 import type { Verdict } from "./verdicts.ts";
 
+/** Worth knowing, though nothing may be broken. */
+export interface Notice {
+  reason: "OperatorActive" | "CqlError" | "TaskLeft" | "StatusNotWritten" | "StatusErased";
+  message: string;
+}
+
+export interface TaskError {
+  reason: "NotInSync" | "Paused" | "RunFailed";
+  /** The same text as in status. */
+  message: string;
+}
+
 export interface TaskReport {
   type: TaskType;
   name: string;
   id?: string;
   verdict: Verdict;
-  /** The same text as in status. */
-  error?: string;
+  error?: TaskError;
   /** Worth knowing, though nothing is broken. */
   notice?: string;
   lastSuccess?: number;
@@ -36,7 +47,7 @@ export interface Report {
   error?: string;
   /** The Operator's own sync is active, so nothing is written. A notice says so. */
   observeOnly?: boolean;
-  notices: string[];
+  notices: Notice[];
   tasks: TaskReport[];
 }
 

@@ -1,14 +1,16 @@
 import type { Policy } from "../../resources/policy.ts";
-import type { ClusterStatus, ScyllaCluster, StatusEntry } from "../../resources/scylla-cluster.ts";
-import type { TaskType } from "../../resources/task-types.ts";
-import { describeTask, listOf, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import type { ScyllaCluster, StatusEntry } from "../../resources/scylla-cluster.ts";
+import type { TaskList } from "../../resources/task-types.ts";
+import { describeTask, listOf, perList, perType, taskKey } from "../../resources/task-types.ts";
 import { clip } from "../../shared/text.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
+import { desiredTasks } from "../desired/desired-tasks.ts";
 import { describeProblems } from "../desired/problems.ts";
 import { type HeldTask, isPaused, isRunning, type Run } from "../model.ts";
 import { blocksRemoval, type Step } from "../plan/plan.ts";
 import { renderEntry } from "./cluster-status.ts";
 import { verdictOf } from "./judge-task.ts";
+import type { Notice, TaskError } from "./report.ts";
 import { comingRunTimes, type Report, type TaskReport } from "./report.ts";
 
 /** What became of one step of a plan. */
@@ -28,29 +30,33 @@ export interface StepResult {
 
 /** The same facts twice: for the ScyllaCluster's status, and for everything else. */
 export interface TaskReports {
-  entries: Pick<ClusterStatus, "backups" | "repairs">;
+  entries: Record<TaskList, StatusEntry[]>;
   tasks: TaskReport[];
-  notices: string[];
+  notices: Notice[];
 }
 
 export function reportResults(results: StepResult[], clusterError: string | undefined, now: number): TaskReports {
-  const reports: TaskReports = { entries: { backups: [], repairs: [] }, tasks: [], notices: [] };
+  const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
   const kept = results.filter(({ keptRunning }) => keptRunning).map(({ step }) => step);
   for (const result of results) {
-    const { step, held, refusal } = result;
+    const { step, held } = result;
     const { desired } = step;
     if (!desired) {
-      const notice = refusal ? `left the spec, but Manager refused to remove it: ${refusal}` : step.notice;
-      if (notice) reports.notices.push(`${describeTask(step)} ${notice}`);
+      reports.notices.push(...describeLeaver(result));
       continue;
     }
     const syncError = describeSyncError(result, kept, clusterError);
-    const error = syncError ?? (held && describeState(held, result));
+    const error = syncError ? notInSync(syncError) : held && describeState(held, result);
     const entry = held ? renderEntry(desired, held, step.entry, now) : { name: desired.name };
-    reports.entries[listOf(step.type)].push(error ? { ...entry, error } : entry);
-    reports.tasks.push(renderTask(result, desired, { error, isInSync: !syncError }, now));
+    reports.entries[listOf(step.type)].push(error ? { ...entry, error: error.message } : entry);
+    reports.tasks.push(renderTask(result, desired, error, now));
   }
   return reports;
+}
+
+function describeLeaver({ step, refusal }: StepResult): Notice[] {
+  const notice = refusal ? `left the spec, but Manager refused to remove it: ${refusal}` : step.notice;
+  return notice ? [{ reason: "TaskLeft", message: `${describeTask(step)} ${notice}` }] : [];
 }
 
 function describeSyncError(
@@ -67,22 +73,29 @@ function describeSyncError(
   return [clusterError, own, meanwhile].filter(Boolean).join("; ");
 }
 
-function describeState(held: HeldTask, { step, latestRun }: StepResult): string | undefined {
-  if (step.suspended) return "paused: suspended by the ScyllaTaskPolicy";
-  if (!held.enabled) return "paused: the task is disabled in Manager";
-  if (held.runs.clusterSuspended) return "paused: the cluster is suspended in Manager";
-  if (held.runs.status === "ERROR") return `last run failed: ${latestRun?.cause ?? "Manager gives no cause"}`;
-  return undefined;
+export const notInSync = (message: string): TaskError => ({ reason: "NotInSync", message });
+
+const paused = (cause: string): TaskError => ({ reason: "Paused", message: `paused: ${cause}` });
+
+function describeState(held: HeldTask, { step, latestRun }: StepResult): TaskError | undefined {
+  if (step.suspended) return paused("suspended by the ScyllaTaskPolicy");
+  if (!held.enabled) return paused("the task is disabled in Manager");
+  if (held.runs.clusterSuspended) return paused("the cluster is suspended in Manager");
+  if (held.runs.status !== "ERROR") return undefined;
+  return { reason: "RunFailed", message: `last run failed: ${latestRun?.cause ?? "Manager gives no cause"}` };
 }
 
 function renderTask(
   { step, held, latestRun }: StepResult,
   { type, name, rules: { maxAge: maxAgeSeconds } }: DesiredTask,
-  { error, isInSync }: { error: string | undefined; isInSync: boolean },
+  error: TaskError | undefined,
   now: number,
 ): TaskReport {
   const runningSince = held && isRunning(held) ? latestRun?.startedAt : undefined;
-  const verdict = verdictOf({ held: isInSync ? held : undefined, maxAgeSeconds, runningSince }, now);
+  const verdict = verdictOf(
+    { held: error?.reason === "NotInSync" ? undefined : held, maxAgeSeconds, runningSince },
+    now,
+  );
   const task: TaskReport = { type, name, id: held?.id, verdict, error, notice: step.notice, maxAgeSeconds };
   if (!held) return task;
 
@@ -108,24 +121,20 @@ export function reportFailure(
   error: string,
   earlier: { report: Report | undefined; policy: Policy | undefined },
 ): TaskReports {
-  const reports: TaskReports = { entries: { backups: [], repairs: [] }, tasks: [], notices: [] };
+  const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
   const reported = new Map(earlier.report?.tasks.map((task) => [taskKey(task), task]));
-  const byName = <Item extends { name?: unknown }>(items: Item[] = []) =>
-    new Map(items.map((item) => [item.name, item]));
-  const renderType = (type: TaskType) => {
-    const list = listOf(type);
-    const entries = byName<StatusEntry>(status[list]);
-    const inPolicy = byName(earlier.policy?.status[list]);
-    for (const { name: given } of spec[list]) {
-      const name = typeof given === "string" ? given : "";
-      const known = reported.get(taskKey({ type, name }));
-      const { suspended, lastSuccess, id: policyId } = inPolicy.get(name) ?? {};
-      const id = entries.get(name)?.id ?? known?.id ?? policyId;
-      reports.entries[list].push({ ...entries.get(name), name, id, error });
-      const remembered = known ?? { suspended, lastSuccess: lastSuccess ? Date.parse(lastSuccess) : undefined };
-      reports.tasks.push({ ...remembered, type, name, id, verdict: "error", error });
-    }
-  };
-  TASK_TYPES.forEach(renderType);
+  const entries = perType((type) => byName(status[listOf(type)]));
+  const inPolicy = perType((type) => byName(earlier.policy?.status[listOf(type)]));
+  for (const { type, name } of desiredTasks(spec, earlier.policy?.spec)) {
+    const known = reported.get(taskKey({ type, name }));
+    const { suspended, lastSuccess, id: policyId } = inPolicy[type].get(name) ?? {};
+    const entry = entries[type].get(name);
+    const id = entry?.id ?? known?.id ?? policyId;
+    reports.entries[listOf(type)].push({ ...entry, name, id, error });
+    const remembered = known ?? { suspended, lastSuccess: lastSuccess ? Date.parse(lastSuccess) : undefined };
+    reports.tasks.push({ ...remembered, type, name, id, verdict: "error", error: notInSync(error) });
+  }
   return reports;
 }
+
+const byName = <Item extends { name: string }>(items: Item[] = []) => new Map(items.map((item) => [item.name, item]));
