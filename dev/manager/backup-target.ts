@@ -56,6 +56,14 @@ function checkBuckets(locations: Location[], datacenters: string[], nodes: Nodes
   }
 }
 
+function checkTransfers(transfers: number): void {
+  if (transfers === -1 || transfers >= 1) return;
+  throw failure(
+    "transfers param has to be equal to -1 (set transfers to the value from scylla-manager-agent.yaml config) " +
+      "or greater than zero",
+  );
+}
+
 /** Checks a backup's properties in Manager's order: their form first, then against the nodes that `connect` reaches. */
 export function checkBackup(properties: unknown, connect: () => Nodes, release: Release): void {
   if (properties === undefined) throw invalid("unexpected end of JSON input");
@@ -72,12 +80,7 @@ export function checkBackup(properties: unknown, connect: () => Nodes, release: 
   const datacenters = selectDatacenters(Object.keys(nodes.datacenters), dcPatterns);
   if (!locations) throw failure("missing location");
   if (retention < 0) throw failure("negative retention");
-  if (transfers !== -1 && transfers < 1) {
-    throw failure(
-      "transfers param has to be equal to -1 (set transfers to the value from scylla-manager-agent.yaml config) " +
-        "or greater than zero",
-    );
-  }
+  checkTransfers(transfers);
   if (!["auto", "rclone", "native"].includes(method)) throw failure(`unknown Method: ${method}`);
   checkDatacentersExist("location", locations, nodes);
   for (const { key, entries } of limits) checkDatacentersExist(key, entries, nodes);

@@ -12,6 +12,13 @@ interface Field {
   star: boolean;
 }
 
+interface Range {
+  start: number;
+  end: number;
+  step: number;
+  star: boolean;
+}
+
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 export const WEEKDAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
@@ -31,26 +38,38 @@ function parseNumber(text: string): number {
   return number;
 }
 
+function parseBound(word: string, min: number, names: string[]): number {
+  const index = names.indexOf(word.toLowerCase());
+  return index < 0 ? parseNumber(word) : min + index;
+}
+
+/** One item of a field's list, such as `1-5/2`. A step after a single value runs to the field's end. */
+function parseRange(item: string, min: number, max: number, names: string[]): Range {
+  const [bounds = "", stepText, ...extraSteps] = item.split("/");
+  const [low = "", high, ...extraBounds] = bounds.split("-");
+  const star = low === "*" || low === "?";
+  const start = star ? min : parseBound(low, min, names);
+  if (!star && extraBounds.length > 0) throw invalid(`too many hyphens: ${item}`);
+  const openEnd = stepText === undefined && !star ? start : max;
+  const end = star || high === undefined ? openEnd : parseBound(high, min, names);
+  if (extraSteps.length > 0) throw invalid(`too many slashes: ${item}`);
+  return { start, end, step: stepText === undefined ? 1 : parseNumber(stepText), star };
+}
+
+function checkRange({ start, end, step }: Range, item: string, min: number, max: number): void {
+  if (start < min) throw invalid(`beginning of range (${start}) below minimum (${min}): ${item}`);
+  if (end > max) throw invalid(`end of range (${end}) above maximum (${max}): ${item}`);
+  if (start > end) throw invalid(`beginning of range (${start}) beyond end of range (${end}): ${item}`);
+  if (step === 0) throw invalid(`step of range should be a positive number: ${item}`);
+}
+
 function parseField(text: string | undefined, min: number, max: number, names: string[] = []): Field {
   const field: Field = { values: new Set(), star: false };
-  const bound = (word: string) =>
-    names.includes(word.toLowerCase()) ? min + names.indexOf(word.toLowerCase()) : parseNumber(word);
   for (const item of text?.split(",").filter(Boolean) ?? []) {
-    const [range = "", stepText, ...extraSteps] = item.split("/");
-    const [low = "", high, ...extraBounds] = range.split("-");
-    const star = low === "*" || low === "?";
-    const start = star ? min : bound(low);
-    if (!star && extraBounds.length > 0) throw invalid(`too many hyphens: ${item}`);
-    const openEnd = stepText === undefined && !star ? start : max;
-    const end = star || high === undefined ? openEnd : bound(high);
-    if (extraSteps.length > 0) throw invalid(`too many slashes: ${item}`);
-    const step = stepText === undefined ? 1 : parseNumber(stepText);
-    if (start < min) throw invalid(`beginning of range (${start}) below minimum (${min}): ${item}`);
-    if (end > max) throw invalid(`end of range (${end}) above maximum (${max}): ${item}`);
-    if (start > end) throw invalid(`beginning of range (${start}) beyond end of range (${end}): ${item}`);
-    if (step === 0) throw invalid(`step of range should be a positive number: ${item}`);
-    for (let value = start; value <= end; value += step) field.values.add(value);
-    field.star ||= star && step === 1;
+    const range = parseRange(item, min, max, names);
+    checkRange(range, item, min, max);
+    for (let value = range.start; value <= range.end; value += range.step) field.values.add(value);
+    field.star ||= range.star && range.step === 1;
   }
   return field;
 }

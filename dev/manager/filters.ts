@@ -3,21 +3,30 @@ import { printList } from "./go/scalars.ts";
 
 const literal = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
 
+function translateSymbol(symbol: string): string {
+  if (symbol === "[") throw new SyntaxError("unclosed set");
+  if (symbol === "*") return ".*";
+  return symbol === "?" ? "." : literal(symbol);
+}
+
 /** Throws if the glob is malformed. */
 function compileGlob(glob: string): RegExp {
   let depth = 0;
+  const translateBraces = (symbol: string) => {
+    if (symbol === "{") {
+      depth++;
+      return "(?:";
+    }
+    if (symbol === "}" && depth > 0) {
+      depth--;
+      return ")";
+    }
+    return symbol === "," && depth > 0 ? "|" : undefined;
+  };
   const source = glob.replace(/\\(.?)|\[(!?)([^\]]+)\]|./gsu, (token, escaped?: string, not?: string, set?: string) => {
     if (escaped !== undefined) return escaped && literal(escaped);
     if (set) return `[${not && "^"}${set.replace(/[^-]|^-|-$/gu, literal)}]`;
-    if (token === "[") throw new SyntaxError("unclosed set");
-    if (token === "*") return ".*";
-    if (token === "?") return ".";
-    if (token === "," && depth > 0) return "|";
-    if (token === "{" || (token === "}" && depth > 0)) {
-      depth += token === "{" ? 1 : -1;
-      return token === "{" ? "(?:" : ")";
-    }
-    return literal(token);
+    return translateBraces(token) ?? translateSymbol(token);
   });
   return new RegExp(`^${source}${")".repeat(depth)}$`, "su");
 }

@@ -68,6 +68,13 @@ function inStableOrder(body) {
 const withoutChance = (text) =>
   text.replace(/"trace_id":"[\w-]{22}"/g, '"trace_id":""').replace(/dial tcp 10\.100\.0\.\d/, "dial tcp NODE");
 
+function isSlightlyEarlier(actual, recorded, slackMs) {
+  const [mine, theirs] = [actual, recorded].map((text) => TIMESTAMP.exec(text));
+  if (!mine || !theirs || mine[2] !== theirs[2] || !recorded.startsWith(RECORDING_YEAR)) return false;
+  const early = Date.parse(recorded) - Date.parse(actual);
+  return early >= 0 && early <= slackMs;
+}
+
 /** Returns `actual`, with each part that may rightly differ replaced by the recorded one. */
 function align(actual, recorded, scenario, key?) {
   if (isObject(actual) && isObject(recorded)) {
@@ -82,11 +89,7 @@ function align(actual, recorded, scenario, key?) {
     ids.set(recorded, actual);
     return recorded;
   }
-  const [mine, theirs] = [actual, recorded].map((text) => TIMESTAMP.exec(text));
-  if (mine && theirs && mine[2] === theirs[2] && recorded.startsWith(RECORDING_YEAR)) {
-    const early = Date.parse(recorded) - Date.parse(actual);
-    if (early >= 0 && early <= slackMs) return recorded;
-  }
+  if (isSlightlyEarlier(actual, recorded, slackMs)) return recorded;
   return withoutChance(actual) === withoutChance(recorded) ? recorded : actual;
 }
 
