@@ -46,7 +46,10 @@ export class EventRecorder {
         await this.#send(event);
       } catch (error) {
         if (!hasStatus(error, 409))
-          this.log.warn({ cluster: keyOf(event), error: messageOf(error) }, "Event not recorded");
+          this.log.warn(
+            { cluster: keyOf(event), error: messageOf(error) },
+            "Kubernetes did not accept an Event, so it is only in this log",
+          );
       }
     }
     this.#sending = undefined;

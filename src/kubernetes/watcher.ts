@@ -115,7 +115,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     }
     const outage = `${plural}: ${messageOf(error)}`;
     if (this.#outages.get(namespace) !== outage)
-      this.log.warn({ namespace, error: outage }, "cannot watch; trying again");
+      this.log.warn({ namespace, error: outage }, "cannot watch Kubernetes, so edits may be seen late; trying again");
     this.#outages.set(namespace, outage);
   }
 

@@ -91,7 +91,10 @@ export class Sweeper {
       .refresh()
       .then((listed) => this.#review(listed))
       .catch((error) => {
-        this.uses.log.warn({ error: messageOf(error) }, "the sweep cannot list Manager's clusters");
+        this.uses.log.warn(
+          { error: messageOf(error) },
+          "cannot list Manager's clusters, so deleted ScyllaClusters are not found yet; trying again",
+        );
         this.#listingRetry = setTimeout(() => this.#list(), LISTING_RETRY_MS).unref();
       })
       .finally(() => {
