@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, test } from "vitest";
 import { stringify } from "yaml";
 import { createCluster } from "../../dev/stack/clusters.ts";
 import { startRedis } from "../../dev/stack/redis.ts";
 import contract from "../../openapi/openapi.json" with { type: "json" };
-import { assertInContract, contractClient, OPERATIONS, seriesOf, unexercised } from "../support/contract.ts";
+import { assertInContract, contractClient, OPERATIONS, seriesOf } from "../support/contract.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 import { borrowedTls, tokenWith } from "../support/users.ts";
 
@@ -366,8 +366,17 @@ describe.concurrent("the REST API", () => {
     const { text } = await api.get("/metrics");
     expect([seriesOf(text, "ready"), seriesOf(text, "task_verdict")]).toEqual([[{ value: 0 }], []]);
   });
-});
 
-test("the tests above get every successful answer in the contract", () => {
-  expect(unexercised()).toEqual([]);
+  test("gives every successful answer in the contract", async (context) => {
+    const { site, api } = await openApi(context);
+    const promised = OPERATIONS.flatMap(({ operationId, responses }) =>
+      Object.keys(responses).flatMap((status) => (status < 300 ? `${operationId} ${status}` : [])),
+    );
+    const resync = OPERATIONS.find(({ operationId }) => operationId === "resyncCluster");
+    const given = [];
+    for (const operation of [...OPERATIONS, { ...resync, template: `${resync.template}?wait=true` }]) {
+      given.push(`${operation.operationId} ${(await attempt(api, operation, site.key())).status}`);
+    }
+    context.expect(given.sort()).toEqual(promised.sort());
+  });
 });

@@ -16,22 +16,11 @@ export const OPERATIONS = Object.entries(contract.paths).flatMap(([template, { p
   })),
 );
 
-const seen = new Set();
-
-/** The successful answers in the contract that no request of this test file has had, as `operationId status`. */
-export const unexercised = () =>
-  OPERATIONS.flatMap(({ operationId, responses }) =>
-    Object.keys(responses)
-      .filter((status) => status < 300)
-      .map((status) => `${operationId} ${status}`),
-  ).filter((answer) => !seen.has(answer));
-
 function promisedResponse(method, path, status) {
   const { responses } = contract.components;
   const atPath = OPERATIONS.filter(({ pattern }) => pattern.test(path.split("?")[0]));
   const operation = atPath.find((candidate) => candidate.method === method);
   if (!operation) return { 404: responses.NotFound, 405: responses.MethodNotAllowed }[status];
-  seen.add(`${operation.operationId} ${status}`);
   const response = operation.responses[status];
   return response?.$ref ? responses[response.$ref.split("/").at(-1)] : response;
 }
