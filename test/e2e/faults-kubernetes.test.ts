@@ -20,7 +20,7 @@ describe.concurrent("the API server", () => {
     const { proxy, site } = await openBehindProxy(context);
     proxy.silenceWatches();
     await site.editTwoTasks();
-    await site.expectUnharmed({ timeout: 30_000 });
+    await site.expectUnharmed();
   });
 
   test("stops taking the service account's token, which has been replaced in its file", async (context) => {
@@ -46,7 +46,7 @@ describe.concurrent("the API server", () => {
     await kube.stopApiServer();
     await expect.poll(site.service.isReady).toBe(false);
     await kube.startApiServer();
-    await site.expectUnharmed({ timeout: 15_000 });
+    await site.expectUnharmed();
     await site.retain(4);
     await site.expectUnharmed();
   });
@@ -59,7 +59,7 @@ describe.concurrent("the API server", () => {
     proxy.silenceWatches();
     await Promise.all([site.editTwoTasks(), site.setToken("renewed"), site.remove("other")]);
     proxy.expireWatches();
-    await site.expectUnharmed({ timeout: 15_000 });
+    await site.expectUnharmed();
     await expect.poll(() => site.manager.cluster(site.key()).auth_token).toBe("renewed");
     await expect.poll(() => site.task("nightly", "other").enabled).toBeFalsy();
   });
@@ -74,6 +74,6 @@ describe.concurrent("the API server", () => {
     await site.editTwoTasks();
     await expect.poll(site.service.output).toMatch(/status cannot be written: .* 429/);
     relent();
-    await site.expectUnharmed({ timeout: 15_000 });
+    await site.expectUnharmed();
   });
 });

@@ -9,7 +9,7 @@ vi.setConfig({ maxConcurrency: 6 });
 const stack = useStack();
 
 describe.concurrent("Manager", () => {
-  test("is down until the retries are at their slowest, and is caught up with in 15 s with no sweep", async (context) => {
+  test("is down until the retries are at their slowest, and is caught up with by a retry, with no sweep", async (context) => {
     const { expect } = context;
     const site = await openSyncedSite(stack, context);
     const { id } = site.task("nightly");
@@ -18,7 +18,7 @@ describe.concurrent("Manager", () => {
     await site.statusShows({ backups: [{ id, error: expect.stringContaining("Manager is unreachable") }, {}] });
     for (let outages = 0; outages < 6; outages++) await site.resync();
     await site.manager.start();
-    await site.expectUnharmed({ timeout: 15_000 });
+    await site.expectUnharmed();
   });
 
   test.for([

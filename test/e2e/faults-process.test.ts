@@ -46,14 +46,14 @@ describe.concurrent("the service survives when", () => {
     await site.expectUnharmed();
   });
 
-  test("a replica is killed in mid-sync: another takes its work up within 30 s", async (context) => {
+  test("a replica is killed in mid-sync: another takes its work up", async (context) => {
     const site = await openSyncedSite(stack, context);
     site.manager.inject({ kind: "delay", method: "POST", ms: 1000, times: 1 });
     await site.editTwoTasks();
     await site.writeUnderWay();
     await site.service.stop("SIGKILL");
     await site.start();
-    await site.expectUnharmed({ timeout: 30_000 });
+    await site.expectUnharmed();
   });
 
   test("Redis is flushed with a write under way and three replicas", async (context) => {
@@ -101,7 +101,7 @@ describe.concurrent("the service survives when", () => {
     await site.editTwoTasks();
     await site.remove("other");
     await redis.start();
-    await site.expectUnharmed({ timeout: 15_000 });
+    await site.expectUnharmed();
     await expect.poll(() => site.task("nightly", "other").enabled).toBeFalsy();
   });
 

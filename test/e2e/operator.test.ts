@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
 import { clusterPath } from "../../dev/stack/clusters.ts";
 import { OWN_CRD } from "../../dev/stack/manifests.ts";
 import { NIGHTLY, openSite, useStack } from "../support/stack.ts";
+import { storedState } from "../support/state.ts";
 
 // These change things that are the same for every namespace, so they run one at a time.
 const stack = useStack();
@@ -71,16 +71,19 @@ describe("beside Scylla Operator", () => {
     const before = await site.inSync();
     site.manager.clearRequests();
 
-    const writtenBackAt = [];
-    while (writtenBackAt.length < 3) {
+    // The count sets the length of the wait, as test/unit/backoff.test.ts shows.
+    for (const attempts of [1, 2, 3]) {
       await site.patchStatus(ERASED);
       expect(await site.inSync()).toEqual(before);
-      writtenBackAt.push(Date.now());
+      await expect.poll(() => storedState(stack.redis, site.key())).toMatchObject({ erasure: { attempts } });
     }
-    expect(writtenBackAt[2] - writtenBackAt[1]).toBeGreaterThan(2000);
     expect(site.writes()).toEqual([]);
     await site.patchStatus(ERASED);
-    await sleep(1500);
+    // Once a third sync has read the tasks, a whole one has seen the erasure.
+    site.manager.clearRequests();
+    await expect
+      .poll(() => site.manager.requests.filter(({ path }) => path.endsWith("/tasks?all=true")).length)
+      .toBeGreaterThan(2);
     expect(await site.status()).toEqual({});
 
     // Tasks are still synced meanwhile, by their labels.

@@ -4,6 +4,9 @@ import { NIGHTLY, openSite, WEEKLY } from "./stack.ts";
 
 export const HOURLY = { name: "hourly", cron: "0 * * * *", location: ["s3:vault"] };
 
+/** Ends a test that would never pass, with a diff. Some faults last until a lock or a watch has run out. */
+const GIVE_UP_MS = 45_000;
+
 /** A Redis for one test to break. */
 export async function ownRedis({ onTestFinished }) {
   const redis = await startRedis();
@@ -35,12 +38,12 @@ export async function openSyncedSite(stack, context, env = {}) {
     writeUnderWay: () => expect.poll(() => serviceWrites().some(({ endedAt }) => !endedAt)).toBe(true),
 
     /** How every fault must end. Nothing here prompts a sync before the cluster is in sync by itself. */
-    async expectUnharmed({ timeout = 20_000, managerLostData = false } = {}) {
+    async expectUnharmed({ managerLostData = false } = {}) {
       const { spec } = await site.read();
       const shown = spec.backups.map(({ name, retention }) => ({ name, retention, id: expect.any(String) }));
       await expect
         .poll(async () => (await site.status()).backups.map(({ cron, location, numRetries, ...rest }) => rest), {
-          timeout,
+          timeout: GIVE_UP_MS,
         })
         .toEqual(shown);
       const status = await site.inSync();
