@@ -1,5 +1,4 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../shared/time.ts";
-import { h, type Shape } from "./dom.ts";
 
 let clockError = 0;
 
@@ -32,12 +31,4 @@ export function formatSpan(ms: number): string {
   if (ms < 2 * HOUR_MS) return `${Math.floor(ms / MINUTE_MS)} min`;
   if (ms < 2 * DAY_MS) return `${Math.floor(ms / HOUR_MS)} h`;
   return `${Math.floor(ms / DAY_MS)} days`;
-}
-
-export function relativeTime(time: string): Shape {
-  const at = Date.parse(time);
-  const ahead = at - now();
-  const span = Math.abs(ahead) < MINUTE_MS ? "<1 min" : formatSpan(Math.abs(ahead));
-  // An answer's clock may be a moment ahead of ours.
-  return h("time", { datetime: time, title: formatMoment(at) }, ahead > 2000 ? `in ${span}` : `${span} ago`);
 }

@@ -1,7 +1,7 @@
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findOnPath } from "../../dev/stack/programs.ts";
-import { findCollisions, findGaps, findMarks } from "../../src/page/lanes.ts";
+import { findCollisions, findGaps, findMarks } from "../../src/page/screens/cluster/lanes.ts";
 import { DAY_MS, HOUR_MS } from "../../src/shared/time.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 
@@ -205,6 +205,11 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await button('Run backup "nightly"').press("Enter");
     await press("Tab", "Enter");
     await texts("#toast").toEqual([expect.stringMatching(/^Run backup "nightly" .* failed: .*no room/)]);
+
+    await page.getByRole("link", { name: "All clusters" }).press("Enter");
+    await expect.poll(focused).toBe("Clusters");
+    await button("Dismiss").press("Enter");
+    await texts("#toast").toEqual([""]);
   });
 
   test("pages a large cluster, reads only the history shown, and refreshes in place", async (context) => {

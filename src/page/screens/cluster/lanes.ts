@@ -1,9 +1,9 @@
 // What a timeline shows, worked out without the DOM or a clock.
 
-import type { RunView, TaskView } from "../api/shapes.ts";
-import { TASK_TYPES } from "../api/shapes.ts";
-import { MINUTE_MS } from "../shared/time.ts";
-import type { History } from "./histories.ts";
+import type { RunView, TaskView } from "../../../api/shapes.ts";
+import { TASK_TYPES } from "../../../api/shapes.ts";
+import { MINUTE_MS } from "../../../shared/time.ts";
+import type { History } from "./history-reader.ts";
 
 export interface Stretch {
   from: number;

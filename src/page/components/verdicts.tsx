@@ -1,5 +1,4 @@
-import { VERDICTS, type Verdict } from "../api/shapes.ts";
-import { h, type Shape } from "./dom.ts";
+import { VERDICTS, type Verdict } from "../../api/shapes.ts";
 
 export const MEANING: Record<Verdict, string> = {
   error: "not in sync with the spec",
@@ -24,17 +23,18 @@ const ICONS: Record<Verdict, string> = {
   ok: "M2.5 8.5l3.7 3.7l7.3-8.2",
 };
 
-export const icon = (verdict: Verdict): Shape =>
-  h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": true }, h("path", { d: ICONS[verdict] }));
+export const VerdictIcon = ({ verdict }: { verdict: Verdict }) => (
+  <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+    <path d={ICONS[verdict]} />
+  </svg>
+);
 
-export const badge = (verdict: Verdict, isOld: boolean): Shape =>
-  h(
-    "span.badge",
-    { "data-verdict": isOld ? "old" : verdict, title: MEANING[verdict] },
-    icon(verdict),
-    isOld ? `was ${verdict}` : verdict,
-  );
+export const Badge = ({ verdict, isOld }: { verdict: Verdict; isOld: boolean }) => (
+  <span class="badge" data-verdict={isOld ? "old" : verdict} title={MEANING[verdict]}>
+    <VerdictIcon verdict={verdict} />
+    {isOld ? `was ${verdict}` : verdict}
+  </span>
+);
 
-export const rankOf = ({ verdict }: { verdict: Verdict }): number => VERDICTS.indexOf(verdict);
-
-export const isTrouble = (item: { verdict: Verdict }): boolean => rankOf(item) <= VERDICTS.indexOf("failed");
+export const worstFirst = <Item extends { verdict: Verdict }>(items: Item[]): Item[] =>
+  items.toSorted((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));

@@ -1,8 +1,8 @@
-import type { RunView, TaskView } from "../api/shapes.ts";
-import { messageOf } from "../shared/log.ts";
-import { DAY_MS, MINUTE_MS } from "../shared/time.ts";
-import type { Api } from "./api.ts";
-import { delay, now } from "./time.ts";
+import type { RunView, TaskView } from "../../../api/shapes.ts";
+import { messageOf } from "../../../shared/log.ts";
+import { DAY_MS, MINUTE_MS } from "../../../shared/time.ts";
+import type { Api } from "../../api.ts";
+import { delay, now } from "../../time.ts";
 
 export interface History {
   /** Newest first. */
@@ -25,8 +25,7 @@ const stateOf = ({ id, verdict, error, lastSuccess, nextRuns }: TaskView) =>
   JSON.stringify([id, verdict, error, lastSuccess, nextRuns[0]]);
 
 /** Past runs. Each task's history costs a call to Manager, so only those on the screen are read. */
-export class Histories {
-  readonly #known = new Map<TaskView["id"], History>();
+export class HistoryReader {
   readonly #asked = new Map<TaskView["id"], { state: string; until: number }>();
   #wanted: TaskView[] = [];
   #readers = 0;
@@ -34,12 +33,8 @@ export class Histories {
   constructor(
     private readonly api: Api,
     private readonly cluster: string,
-    private readonly onChange: () => void,
+    private readonly onRead: (task: TaskView, history: History) => void,
   ) {}
-
-  of(task: TaskView): History | undefined {
-    return task.id ? this.#known.get(task.id) : { runs: [], isCut: false };
-  }
 
   /** Replaces what was wanted before. */
   want(tasks: TaskView[]): void {
@@ -74,8 +69,7 @@ export class Histories {
     );
     if (this.#asked.get(task.id) !== asked) return;
     asked.until = Date.now() + (history.error ? RETRY_MS : KEPT_MS);
-    this.#known.set(task.id, history);
-    this.onChange();
+    this.onRead(task, history);
   }
 }
 
