@@ -40,7 +40,7 @@ const dropUnusedModules: Plugin = {
 };
 
 await build({
-  entryPoints: ["main.ts", "style.css", "index.html", "icon.svg"].map((file) => `src/page/${file}`),
+  entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((file) => `src/page/${file}`),
   outdir: join(outdir, "page"),
   loader: { ".html": "copy", ".svg": "copy" },
   bundle: true,
