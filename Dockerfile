@@ -25,5 +25,6 @@ ENV NODE_ENV=production HOST=0.0.0.0
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 8080
-ENTRYPOINT ["node", "/app/dist/main.js"]
+# The flags keep the heap small. The chart and docker-compose.yml use this command.
+ENTRYPOINT ["node", "--heap-growing-percent=50", "--max-semi-space-size=4", "/app/dist/main.js"]
 CMD ["run"]

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { freePort, type RunningProcess, startProcess } from "../dev/stack/process.ts";
+import { HEAP_FLAGS } from "../dev/stack/service.ts";
 
 export interface Controller {
   name: string;
@@ -30,7 +31,7 @@ export const SERVICE_ENTRY = fileURLToPath(new URL("../dist/main.js", import.met
 
 export const ours = (nodeFlags: string[], settings: Record<string, string>): Controller => ({
   name: OURS,
-  command: () => [process.execPath, ...nodeFlags, SERVICE_ENTRY, "run"],
+  command: () => [process.execPath, ...HEAP_FLAGS, ...nodeFlags, SERVICE_ENTRY, "run"],
   env: () => settings,
 });
 

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
 import pino from "pino";
 import { serve } from "../api/server.ts";
 import { KubernetesApi } from "../kubernetes/api.ts";
@@ -11,12 +10,6 @@ import { readSettings, SettingError } from "./settings.ts";
 /** Within the 30 seconds that Kubernetes allows a pod by default. */
 const SHUTDOWN_MS = 25_000;
 
-/** V8 sizes its heap by the machine's memory, and would let garbage grow to several times what is in use. */
-const SMALL_HEAP = ["--heap-growing-percent=50", "--semi-space-growth-factor=1"];
-
-/** The service waits for sockets far more than it computes, so the hardest optimising costs more than it saves. */
-const LIGHT_COMPILER = ["--no-turbo-inlining", "--no-wasm-dynamic-tiering", "--no-wasm-tier-up"];
-
 /** A write for each line cost a twentieth of a cold start. pino flushes the rest when the process exits. */
 const BATCHED_LINES = { sync: false, minLength: 8192, periodicFlush: 50, maxLength: 16 * 2 ** 20 };
 
@@ -24,7 +17,6 @@ const BATCHED_LINES = { sync: false, minLength: 8192, periodicFlush: 50, maxLeng
 export async function run(env: NodeJS.ProcessEnv): Promise<void> {
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const settings = readSettings(env);
-  for (const flag of [...SMALL_HEAP, ...LIGHT_COMPILER]) setFlagsFromString(flag);
   const log = pino(
     {
       level: settings.logLevel,
