@@ -6,6 +6,7 @@ import https from "node:https";
 import type { AddressInfo } from "node:net";
 import { type Log, messageOf } from "../shared/log.ts";
 import { isLoopback } from "../shared/loopback.ts";
+import { createApp } from "./app.ts";
 import type { Service } from "./service.ts";
 
 export interface ListenSettings {
@@ -16,16 +17,9 @@ export interface ListenSettings {
 
 const CERTIFICATE_RELOAD_MS = 60_000;
 
-/** Takes the port at once. Express is loaded by the first request, so that it holds up no edit after a restart. */
 export async function serve(service: Service, { host, port, tls }: ListenSettings, log: Log): Promise<http.Server> {
   const { address } = await lookup(host);
-  let loading: Promise<http.RequestListener> | undefined;
-  const app: http.RequestListener = async (request, response) => {
-    loading ??= import("./app.ts").then(({ createApp }) =>
-      createApp(service, { isLoopbackOnly: isLoopback(address) }, log),
-    );
-    (await loading)(request, response);
-  };
+  const app = createApp(service, { isLoopbackOnly: isLoopback(address) }, log);
   const server = tls ? createTlsServer(app, tls, log) : http.createServer(app);
   await once(server.listen(port, address), "listening");
   log.info({ host, port: (server.address() as AddressInfo).port, tls: Boolean(tls) }, "listening");
