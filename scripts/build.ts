@@ -2,7 +2,6 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
 import { licencesOf } from "./licences.ts";
-import { leaveOutUnusedModules } from "./unused-modules.ts";
 
 const outdir = process.argv[2] ?? "dist";
 
@@ -22,7 +21,6 @@ const { metafile } = await build({
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
-  plugins: [leaveOutUnusedModules],
   metafile: true,
   logLevel: "warning",
 });
