@@ -1,11 +1,9 @@
 import { readFileSync } from "node:fs";
-import http from "node:http";
-import https from "node:https";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClusterView } from "../api/shapes.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
+import { HttpClient } from "../shared/http-client.ts";
 import { messageOf } from "../shared/log.ts";
 import { DAY_MS } from "../shared/time.ts";
 import { parseInterval } from "../values/duration.ts";
@@ -21,12 +19,11 @@ const RATE_LIMIT_PAUSE_MS = 1000;
 
 export const clusterPath = (cluster: ObjectName): string => `/v1/clusters/${keyOf(cluster)}`;
 
-/** Built on Node's own client, which loads at once, follows no redirect, and sends a path as it is given. */
 export class ApiClient {
   private constructor(
     private readonly server: URL,
     private readonly token: string,
-    private readonly ca: Buffer | undefined,
+    private readonly http: HttpClient,
     private readonly timeoutMs: number,
   ) {}
 
@@ -34,7 +31,8 @@ export class ApiClient {
     const server = chooseServer(options);
     const timeoutMs = readTimeout(options.requestTimeout);
     const ca = options.certificateAuthority ? readAuthority(options.certificateAuthority) : undefined;
-    return new ApiClient(server, await chooseToken(server, options), ca, timeoutMs);
+    const http = new HttpClient(server, { connect: { ca, timeout: 0 } });
+    return new ApiClient(server, await chooseToken(server, options), http, timeoutMs);
   }
 
   async call<Reply>(method: "GET" | "POST", path: string, call: CallOptions = {}): Promise<Reply> {
@@ -69,28 +67,22 @@ export class ApiClient {
   }
 
   async #send(method: string, path: string, { query = {}, body }: CallOptions) {
-    const { server, ca } = this;
     const search = new URLSearchParams(
       Object.entries(query).flatMap(([key, value]) => (value ? [[key, value] as [string, string]] : [])),
     );
-    const options = {
+    const { status, headers, data } = await this.http.request<string>({
       method,
-      path: `${server.pathname.replace(/\/+$/, "")}${path}${search.size ? `?${search}` : ""}`,
+      url: search.size ? `${path}?${search}` : path,
       headers: { authorization: `Bearer ${this.token}`, "content-type": "application/json" },
-      ca,
-      signal: AbortSignal.timeout(this.timeoutMs),
-    };
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      const request = (server.protocol === "https:" ? https : http).request(server, options, resolve);
-      request.on("error", reject).end(JSON.stringify(body));
+      data: JSON.stringify(body),
+      timeout: this.timeoutMs,
     });
-    const type = response.headers["content-type"]?.split(";")[0];
-    return { status: response.statusCode ?? 0, type, body: await text(response) };
+    return { status, type: String(headers["content-type"]).split(";")[0], body: data };
   }
 
   #explain(error: NodeJS.ErrnoException): string {
     const { code = "" } = error;
-    if (code === "ABORT_ERR") return `none came in ${this.timeoutMs / 1000} s`;
+    if (code === "ETIMEDOUT") return `none came in ${this.timeoutMs / 1000} s`;
     if (code === "ECONNREFUSED") return "the connection was refused; start kubectl port-forward, or pass --server";
     return messageOf(error) + (/SELF_SIGNED|UNABLE_TO/.test(code) ? "; pass --certificate-authority" : "");
   }

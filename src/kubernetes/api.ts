@@ -1,7 +1,8 @@
 import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Pool } from "undici";
-import { type Answer, exchange } from "../shared/exchange.ts";
+import type { AxiosResponse } from "axios";
+import { HttpClient } from "../shared/http-client.ts";
 import { parseJson } from "../shared/json.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 
@@ -48,10 +49,9 @@ const ATTEMPTS = 3;
 const LONGEST_RETRY_AFTER_S = 5;
 
 interface Connection extends Credentials {
-  basePath: string;
-  requests: Pool;
+  requests: HttpClient;
   /** Apart from the others, since each keeps its socket. */
-  watches: Pool;
+  watches: HttpClient;
 }
 
 export class KubernetesApi {
@@ -67,17 +67,17 @@ export class KubernetesApi {
   }
 
   async request<Reply>({ method = "GET", path, body, accept }: ApiRequest): Promise<Reply> {
-    const { text } = await this.#withRetries(({ requests, basePath, headers }) => {
-      const contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-      return exchange(requests, {
+    const contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+    const data = await this.#withRetries<string>(({ requests, headers }) =>
+      requests.request({
         method,
-        path: basePath + path,
+        url: path,
         headers: { ...headers, accept: accept ?? "application/json", "content-type": contentType },
-        body: body ? JSON.stringify(body) : undefined,
-        timeoutMs: TIMEOUT_MS,
-      });
-    });
-    const reply = parseJson<Reply>(text);
+        data: body ? JSON.stringify(body) : undefined,
+        timeout: TIMEOUT_MS,
+      }),
+    );
+    const reply = parseJson<Reply>(data);
     if (!reply) throw new KubernetesError("the Kubernetes API server's reply is not JSON");
     return reply;
   }
@@ -92,30 +92,30 @@ export class KubernetesApi {
     }
   }
 
-  async stream({ path, accept = "application/json" }: ApiRequest, signal: AbortSignal): Promise<Readable> {
-    const { body } = await this.#withRetries(async ({ watches, basePath, headers }) => {
-      const reply = await watches.request({
-        method: "GET",
-        path: basePath + path,
+  stream({ path, accept = "application/json" }: ApiRequest, signal: AbortSignal): Promise<Readable> {
+    return this.#withRetries<Readable>(async ({ watches, headers }) => {
+      const reply = await watches.request<Readable>({
+        url: path,
         headers: { ...headers, accept },
+        responseType: "stream",
+        timeout: TIMEOUT_MS,
         signal,
       });
-      return { ...reply, status: reply.statusCode, text: reply.statusCode < 300 ? "" : await reply.body.text() };
+      return reply.status < 300 ? reply : { ...reply, data: await text(reply.data) };
     });
-    return body;
   }
 
-  async #withRetries<Result extends Answer>(send: (connection: Connection) => Promise<Result>): Promise<Result> {
+  /** `send` must give the body of a failure as text. */
+  async #withRetries<Body>(send: (connection: Connection) => Promise<AxiosResponse>): Promise<Body> {
     for (let attempt = 1; ; attempt++) {
-      const answer = await send(await this.#connect()).catch((error) => {
+      const { status, headers, data } = await send(await this.#connect()).catch((error) => {
         throw new KubernetesError(`the Kubernetes API server is unreachable (${error.code ?? error.name})`);
       });
-      const { status, headers, text } = answer;
-      if (status < 300) return answer;
+      if (status < 300) return data;
 
       if (status === 401) this.#renewAt = 0;
       if (attempt === ATTEMPTS || (status !== 401 && status !== 429)) {
-        const message = parseJson<{ message?: string }>(text)?.message;
+        const message = parseJson<{ message?: string }>(data)?.message;
         throw new KubernetesError(
           `the Kubernetes API server answered ${status}${message ? `: ${message}` : ""}`,
           status,
@@ -137,19 +137,16 @@ export class KubernetesApi {
     const credentials = await this.readCredentials().catch((error) => {
       throw new KubernetesError(`the Kubernetes credentials cannot be read: ${error.message}`);
     });
-    credentials.headers["user-agent"] = "scylla-task-sync";
     const old = this.#connection;
     const identity = ({ server, tls }: Credentials) => JSON.stringify([server, tls]);
     if (old && identity(old) === identity(credentials)) this.#connection = { ...old, ...credentials };
     else {
-      for (const pool of old ? [old.requests, old.watches] : []) pool.close().catch(() => {});
-      const { origin, pathname } = new URL(credentials.server);
+      for (const client of old ? [old.requests, old.watches] : []) client.close().catch(() => {});
       const options = { connect: credentials.tls, keepAliveTimeout: 60_000 };
       this.#connection = {
         ...credentials,
-        basePath: pathname.replace(/\/$/, ""),
-        requests: new Pool(origin, { ...options, connections: CONNECTIONS }),
-        watches: new Pool(origin, { ...options, headersTimeout: TIMEOUT_MS, bodyTimeout: 0 }),
+        requests: new HttpClient(credentials.server, { ...options, connections: CONNECTIONS }),
+        watches: new HttpClient(credentials.server, options),
       };
     }
     this.#renewAt = Date.now() + CREDENTIALS_LIFETIME_MS;

@@ -1,7 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
-import { Axios, type AxiosAdapter } from "axios";
-import { Pool } from "undici";
-import { exchange, NoAnswer } from "../shared/exchange.ts";
+import { HttpClient, NoAnswer } from "../shared/http-client.ts";
 import { ManagerOutage } from "./errors.ts";
 
 export interface ManagerSettings {
@@ -39,10 +37,12 @@ const MAX_REPLY_MIB = 8;
 const MAX_FLEET_REPLY_MIB = 32;
 
 export class ManagerTransport {
-  readonly #axios: Axios;
+  readonly #http: HttpClient;
+  readonly #headers: Record<string, string>;
 
   constructor(private readonly settings: ManagerSettings) {
-    this.#axios = new Axios({ adapter: pooledAdapter(settings) });
+    this.#http = new HttpClient(settings.url, { connect: settings.tls, keepAliveTimeout: 30_000 });
+    this.#headers = { "content-type": "application/json", ...basicAuthorization(new URL(settings.url)) };
   }
 
   /** Resolves with any answer, and throws ManagerOutage where there is none. */
@@ -50,9 +50,10 @@ export class ManagerTransport {
     const { writeTimeoutMs } = this.settings;
     const maxMib = fleetWide ? MAX_FLEET_REPLY_MIB : MAX_REPLY_MIB;
     try {
-      const { status, data, headers } = await this.#axios.request<string>({
+      const { status, data, headers } = await this.#http.request<string>({
         method,
         url: path,
+        headers: this.#headers,
         data: body === undefined ? undefined : JSON.stringify(body),
         timeout: method !== "GET" || fleetWide ? writeTimeoutMs : Math.min(writeTimeoutMs / 2, LONGEST_READ_MS),
         maxContentLength: maxMib * MIB,
@@ -68,33 +69,8 @@ export class ManagerTransport {
   }
 }
 
-/**
- * axios's own adapter, on node:http, took a third of a cold start's CPU. This one also heeds no proxy variable and
- * follows no redirect, either of which could take a token elsewhere, and its errors hold nothing of the request.
- */
-function pooledAdapter({ url, tls }: ManagerSettings): AxiosAdapter {
-  const { origin, pathname, username, password } = new URL(url);
-  const pool = new Pool(origin, { connect: tls, keepAliveTimeout: 30_000 });
-  const headers: Record<string, string> = { "user-agent": "scylla-task-sync", "content-type": "application/json" };
-  // Manager has no users, but a proxy in front of it may.
-  if (username)
-    headers.authorization = `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
-  return async (config) => {
-    const { method = "", url: path, data: body, timeout: timeoutMs = 0, maxContentLength: maxBytes } = config;
-    const answer = await exchange(pool, {
-      method: method.toUpperCase(),
-      path: pathname + path,
-      headers,
-      body,
-      timeoutMs,
-      maxBytes,
-    });
-    return {
-      status: answer.status,
-      statusText: "",
-      headers: { location: answer.headers.location },
-      data: answer.text,
-      config,
-    };
-  };
+/** Manager has no users, but a proxy in front of it may. */
+function basicAuthorization({ username, password }: URL): Record<string, string> {
+  if (!username) return {};
+  return { authorization: `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` };
 }
