@@ -1,12 +1,14 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { packagesIn } from "./bundled-packages.ts";
 import { licencesOf } from "./licences.ts";
+import { sbomOf } from "./sbom.ts";
 
 const outdir = process.argv[2] ?? "dist";
 
 await rm(outdir, { recursive: true, force: true });
-const { metafile } = await build({
+const service = await build({
   entryPoints: { main: "src/cli/main.ts" },
   outdir,
   bundle: true,
@@ -24,20 +26,19 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
-await writeFile(join(outdir, "THIRD-PARTY-LICENSES.txt"), licencesOf(metafile));
 
 /** The page takes a few constants from src/tasks, and must not get the libraries that their modules import. */
 const dropUnusedModules: Plugin = {
   name: "drop-unused-modules",
-  setup(page) {
-    page.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => ({
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => ({
       path: join(resolveDir, path),
       sideEffects: false,
     }));
   },
 };
 
-await build({
+const page = await build({
   entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((file) => `src/page/${file}`),
   outdir: join(outdir, "page"),
   loader: { ".html": "copy", ".svg": "copy" },
@@ -46,5 +47,10 @@ await build({
   format: "esm",
   target: "es2023",
   plugins: [dropUnusedModules],
+  metafile: true,
   logLevel: "warning",
 });
+
+const packages = packagesIn([service.metafile, page.metafile]);
+await writeFile(join(outdir, "THIRD-PARTY-LICENSES.txt"), licencesOf(packages));
+await writeFile(join(outdir, "sbom.json"), sbomOf(packages));

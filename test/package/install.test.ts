@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, test } from "vitest";
@@ -37,6 +37,8 @@ test.for(Object.keys(SOURCES))(
     run(folder, "npm", "install", SOURCES[source]());
     const installed = readdirSync(join(folder, "node_modules", "scylla-task-sync"));
     expect(installed.filter((name) => ["dev", "test", "bench", "src"].includes(name))).toEqual([]);
+    const sbom = JSON.parse(readFileSync(join(folder, "node_modules/scylla-task-sync/dist/sbom.json"), "utf8"));
+    expect(sbom.components.map(({ name }) => name)).toContain("express");
     const program = join(folder, "node_modules", ".bin", "scylla-task-sync");
     expect(run(folder, program, "--help")).toContain("run");
 
