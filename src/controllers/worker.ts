@@ -53,8 +53,7 @@ export class ControllerWorker {
   }
 
   async #reconcile(name: ObjectName, turn: Turn): ReturnType<Handler> {
-    const { queue, slots, onReconciled } = this.uses;
-    if (!turn.urgent) await slots.giveWay();
+    const { queue, onReconciled } = this.uses;
     if (this.#stopping) return "busy";
     const [key, began] = [keyOf(name), Date.now()];
     const { requeueAfterMs = Infinity, isOutage } = await this.controller.reconcile(name, turn);

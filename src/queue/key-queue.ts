@@ -3,7 +3,6 @@ import type { Redis } from "ioredis";
 import { type Log, messageOf } from "../shared/log.ts";
 import { CLAIM_LASTS_MS } from "./claims.ts";
 import { connectPatiently, RECONNECT_MS, type RedisSettings, unavailable } from "./redis.ts";
-import type { Slots } from "./slots.ts";
 
 /** "busy": the key cannot be worked on just now, and is offered again in a moment. */
 export type Handler = (key: string, urgent: boolean) => Promise<"done" | "busy">;
@@ -46,10 +45,9 @@ export class KeyQueue {
     await this.#urgent.add(key, null, { deduplication: { id: key, keepLastIfActive: true } }).catch(unavailable);
   }
 
-  async addBackground(keys: string[], rank: keyof typeof BACKGROUND_PRIORITY, slots?: Slots): Promise<void> {
+  async addBackground(keys: string[], rank: keyof typeof BACKGROUND_PRIORITY): Promise<void> {
     const options = (key: string): JobsOptions => ({ priority: BACKGROUND_PRIORITY[rank], deduplication: { id: key } });
     for (let from = 0; from < keys.length; from += BATCH_SIZE) {
-      await slots?.giveWay();
       const jobs = keys.slice(from, from + BATCH_SIZE).map((key) => ({ name: key, data: null, opts: options(key) }));
       await this.#background.addBulk(jobs).catch(unavailable);
     }

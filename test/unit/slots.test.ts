@@ -63,18 +63,6 @@ test("edits pass a lowered limit, one each second", async () => {
   expect([...running.keys()].slice(16)).toEqual(["a", "b"]);
 });
 
-test("background work gives way to an edit, but not for long to one that hangs", async () => {
-  const { slots, offer } = open(16);
-  expect(slots.giveWay()).toBeUndefined();
-  await offer(true, "edit");
-  const resumed = vi.fn();
-  void slots.giveWay().then(resumed);
-  await vi.advanceTimersByTimeAsync(99);
-  expect(resumed).not.toHaveBeenCalled();
-  await vi.advanceTimersByTimeAsync(1);
-  expect(resumed).toHaveBeenCalled();
-});
-
 test("work that throws frees its slot", async () => {
   const { slots } = open(1);
   await expect(slots.run(false, () => Promise.reject(new Error("broken")))).rejects.toThrow("broken");

@@ -4,7 +4,6 @@ import type { Policies } from "../../kubernetes/policies.ts";
 import type { ListedCluster } from "../../manager/wire.ts";
 import type { Claims } from "../../queue/claims.ts";
 import type { KeyQueue } from "../../queue/key-queue.ts";
-import type { Slots } from "../../queue/slots.ts";
 import { parseKey } from "../../resources/names.ts";
 import type { Log } from "../../shared/log.ts";
 import { messageOf } from "../../shared/log.ts";
@@ -20,7 +19,6 @@ interface SweeperUses {
   directory: Directory;
   claims: Claims;
   queue: KeyQueue;
-  slots: Slots;
   log: Log;
 }
 
@@ -68,7 +66,7 @@ export class Sweeper {
   }
 
   async #queueAll(): Promise<void> {
-    const { clusters, policies, queue, slots } = this.uses;
+    const { clusters, policies, queue } = this.uses;
     const keys = { behind: [] as string[], sweep: [] as string[] };
     const listing = this.#list();
     let hasNew = false;
@@ -81,8 +79,8 @@ export class Sweeper {
     for (const key of policies.watcher.items.keys()) if (!clusters.watcher.items.has(key)) keys.sweep.push(key);
 
     if (hasNew) await Promise.race([listing, sleep(LISTING_PATIENCE_MS, undefined, { ref: false })]);
-    await queue.addBackground(keys.behind, "behind", slots);
-    await queue.addBackground(keys.sweep, "sweep", slots);
+    await queue.addBackground(keys.behind, "behind");
+    await queue.addBackground(keys.sweep, "sweep");
   }
 
   #list(): Promise<void> {

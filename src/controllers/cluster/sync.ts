@@ -1,6 +1,5 @@
 import type { ManagerClient, NewManagerClient } from "../../manager/client.ts";
 import type { Claim, Stored } from "../../queue/claims.ts";
-import type { Slots } from "../../queue/slots.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
@@ -30,7 +29,6 @@ export interface SyncUses extends DeletionUses {
   observer: Observer;
   reporter: Reporter;
   directory: Directory;
-  slots: Slots;
   newManagerClient: NewManagerClient;
 }
 
@@ -147,7 +145,6 @@ export class Sync {
   }
 
   async #beforeCall(isWrite: boolean): Promise<void> {
-    if (!this.turn.urgent) await this.uses.slots.giveWay();
     if (isWrite) await this.#confirmRightToWrite();
     this.turn.countCall(1);
   }
