@@ -1,27 +1,28 @@
+import type { Buckets } from "./buckets.ts";
 import { failure, invalid, quote } from "./errors.ts";
 import { selectDatacenters, selectTables } from "./filters.ts";
 import { Struct } from "./go/json.ts";
-import type { Nodes } from "./nodes.ts";
+import { formatLocation, type Location, locationOf, parseLocation } from "./location.ts";
+import { liveNodes, type Node, type Nodes } from "./nodes.ts";
+import { decodeRetention, type Retention } from "./retention.ts";
 import type { Release } from "./version.ts";
 
-interface Location {
-  dc: string;
-  provider: string;
-  bucket: string;
+/** What a backup's properties mean for the cluster as it is. */
+export interface BackupTarget {
+  datacenters: string[];
+  /** Without those that are down. */
+  nodes: Node[];
+  tables: string[];
+  locations: Location[];
+  retention: Retention;
+  purgeOnly: boolean;
+  continues: boolean;
 }
+
+type BackupProperties = ReturnType<typeof decodeBackup>;
 
 const LIMITS = ["rate_limit", "snapshot_parallel", "upload_parallel"];
-
-function parseLocation(text: string, release: Release): Location {
-  const [, dc = "", provider, bucket] = /^(?:([\w.-]+):)?([a-z0-9]+):([a-z0-9.-]+)$/.exec(text) ?? [];
-  const context = `invalid location ${quote(text)}`;
-  if (!provider || !bucket) {
-    throw invalid(`${context}, the format is [dc:]<provider>:<path> ex. s3:my-bucket, the path must be DNS compliant`);
-  }
-  const known = ["s3", "gcs", "azure"].includes(provider) || (provider === "localstorage" && release.localStorage);
-  if (!known) throw invalid(`${context}: unrecognised provider ${quote(provider)}`);
-  return { dc, provider, bucket };
-}
+const SCHEMA_TABLE = "system_schema.tables";
 
 function parseLimit(text: string): { dc: string } {
   const match = /^(?:([\w.-]+):)?\d+$/.exec(text);
@@ -34,24 +35,22 @@ function checkDatacentersExist(option: string, entries: { dc: string }[], nodes:
   if (unknown) throw failure(`invalid ${option.replace("_", "-")}: no such datacenter ${unknown.dc}`);
 }
 
-function checkBuckets(locations: Location[], datacenters: string[], nodes: Nodes): void {
-  const locationOf = (name: string) =>
-    locations.findLast(({ dc }) => dc === name) ?? locations.findLast(({ dc }) => dc === "");
-  const uncovered = datacenters.filter((name) => !locationOf(name));
+export function checkBuckets(locations: Location[], datacenters: string[], nodes: Nodes, buckets: Buckets): void {
+  const uncovered = datacenters.filter((name) => !locationOf(locations, name));
   if (uncovered.length > 0) {
     const missing = uncovered.length === 1 ? "object for datacenter" : "object(s) for datacenters";
     throw failure(`invalid location: missing ${missing} ${uncovered.join(", ")}`);
   }
   for (const name of datacenters) {
-    const location = locationOf(name);
-    if (location?.bucket.includes("nosuchbucket")) throw failure("specified bucket does not exist");
-    if (!location?.bucket.includes("denied")) continue;
+    const location = locationOf(locations, name);
+    const state = location && buckets.state(location.bucket);
+    if (state === "missing") throw failure("specified bucket does not exist");
+    if (!location || state === "ok") continue;
     const node = nodes.datacenters[name]?.[0];
-    const path = [location.dc, location.provider, location.bucket].filter(Boolean).join(":");
     throw invalid(
       `location is not accessible: ${node}: agent [HTTP 400] operation put: AccessDenied: Access Denied - ` +
         `make sure the location is correct and credentials are set, to debug SSH to ${node} and run ` +
-        `"scylla-manager-agent check-location -L ${path} --debug"`,
+        `"scylla-manager-agent check-location -L ${formatLocation(location)} --debug"`,
     );
   }
 }
@@ -64,30 +63,67 @@ function checkTransfers(transfers: number): void {
   );
 }
 
-/** Checks a backup's properties in Manager's order: their form first, then against the nodes that `connect` reaches. */
-export function checkBackup(properties: unknown, connect: () => Nodes, release: Release): void {
+function checkCqlSession({ mode, refusesPassword }: Nodes): void {
+  const context = "create cluster session: gocql: unable to create session";
+  if (mode === "cqldown") throw failure(`${context}: connection refused`);
+  if (!refusesPassword) return;
+  throw failure(
+    `${context}: unable to connect to the cluster, last error: unable to discover protocol version: ` +
+      "Username and/or password are incorrect",
+  );
+}
+
+export function decodeBackup(properties: unknown, release: Release) {
   if (properties === undefined) throw invalid("unexpected end of JSON input");
   const fields = new Struct(properties, "backup.taskProperties");
-  const keyspaces = fields.strings("keyspace") ?? [];
-  const dcPatterns = fields.strings("dc") ?? [];
-  const locations = fields.strings("location", "backupspec.Location")?.map((text) => parseLocation(text, release));
-  const limits = LIMITS.map((key) => ({ key, entries: fields.strings(key, "backup.DCLimit")?.map(parseLimit) ?? [] }));
-  const retention = Math.min(fields.integer("retention") ?? 0, fields.integer("retention_days") ?? 0);
-  const transfers = fields.integer("transfers") ?? -1;
-  const method = fields.string("method", "backup.Method") ?? "auto";
+  return {
+    keyspaces: fields.strings("keyspace") ?? [],
+    dcPatterns: fields.strings("dc") ?? [],
+    locations: fields.strings("location", "backupspec.Location")?.map((text) => parseLocation(text, release)),
+    limits: LIMITS.map((key) => ({ key, entries: fields.strings(key, "backup.DCLimit")?.map(parseLimit) ?? [] })),
+    retention: decodeRetention(fields),
+    transfers: fields.integer("transfers") ?? -1,
+    method: fields.string("method", "backup.Method") ?? "auto",
+    purgeOnly: fields.bool("purge_only"),
+    continues: fields.bool("continue", true),
+    skipSchema: release.skipSchema && fields.bool("skip_schema"),
+  };
+}
+
+function selectData(properties: BackupProperties, nodes: Nodes, datacenters: string[]): BackupTarget {
+  const { keyspaces, locations = [], retention, purgeOnly, continues, skipSchema } = properties;
+  const tables = selectTables(nodes.keyspaces, keyspaces);
+  return {
+    datacenters,
+    nodes: liveNodes(nodes).filter(({ dc }) => datacenters.includes(dc)),
+    tables: tables.length === 0 || skipSchema ? tables : [...tables, SCHEMA_TABLE],
+    locations,
+    retention,
+    purgeOnly,
+    continues,
+  };
+}
+
+/** Checks nothing but that the filters are sound and match a datacenter. */
+export const backupTarget = (properties: BackupProperties, nodes: Nodes): BackupTarget =>
+  selectData(properties, nodes, selectDatacenters(Object.keys(nodes.datacenters), properties.dcPatterns));
+
+/** Checks a backup's properties in Manager's order: their form first, then against the nodes that `connect` reaches. */
+export function checkBackup(sent: unknown, connect: () => Nodes, release: Release, buckets: Buckets): BackupTarget {
+  const properties = decodeBackup(sent, release);
+  const { dcPatterns, locations, limits, retention, transfers, method } = properties;
 
   const nodes = connect();
   const datacenters = selectDatacenters(Object.keys(nodes.datacenters), dcPatterns);
   if (!locations) throw failure("missing location");
-  if (retention < 0) throw failure("negative retention");
+  if (retention.count < 0 || retention.days < 0) throw failure("negative retention");
   checkTransfers(transfers);
   if (!["auto", "rclone", "native"].includes(method)) throw failure(`unknown Method: ${method}`);
   checkDatacentersExist("location", locations, nodes);
   for (const { key, entries } of limits) checkDatacentersExist(key, entries, nodes);
-  checkBuckets(locations, datacenters, nodes);
-  const tables = selectTables(nodes.keyspaces, keyspaces);
-  if (nodes.mode === "cqldown" && release.backupNeedsCql) {
-    throw failure("create cluster session: gocql: unable to create session: connection refused");
-  }
-  if (tables.length === 0) throw failure("create units: no keyspace matched criteria");
+  checkBuckets(locations, datacenters, nodes, buckets);
+  const target = selectData(properties, nodes, datacenters);
+  if (release.backupNeedsCql) checkCqlSession(nodes);
+  if (target.tables.length === 0) throw failure("create units: no keyspace matched criteria");
+  return target;
 }

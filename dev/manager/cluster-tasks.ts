@@ -4,7 +4,7 @@ import { ApiError, failure, invalid } from "./errors.ts";
 import { asUuid, NIL_UUID, printList } from "./go/scalars.ts";
 import { formatMs, formatTime, isZero, msOf, timeAt } from "./go/time.ts";
 import { asStored, EMPTY_SCHEDULE, plainCron, type Schedule } from "./schedule.ts";
-import { Scheduler } from "./scheduler.ts";
+import { type BeginJob, Scheduler } from "./scheduler.ts";
 import { blankTask, storedLabels, type Task, type TaskListItem, wireTask } from "./task.ts";
 import type { Release } from "./version.ts";
 
@@ -31,8 +31,9 @@ export class ClusterTasks {
   constructor(
     private readonly clusterId: string,
     private readonly clock: Clock,
+    beginJob: BeginJob,
   ) {
-    this.scheduler = new Scheduler(clock);
+    this.scheduler = new Scheduler(clock, beginJob);
   }
 
   find(type: string, id: string): Task | undefined {
@@ -42,6 +43,25 @@ export class ClusterTasks {
 
   live(): Task[] {
     return [...this.tasks.values()].filter((task) => !task.deleted).map((task) => this.caughtUp(task));
+  }
+
+  /** The deleted ones too. Health checks may be behind in their counts. */
+  everStored(): Task[] {
+    return [...this.tasks.values()];
+  }
+
+  /** Runs each recurring backup that has a coming activation, the soonest first, and one at a time. */
+  async runScheduledBackups(): Promise<void> {
+    const dueAt = (task: Task) => {
+      const recurs = task.schedule.cron !== undefined || task.schedule.interval !== 0n;
+      const activation = task.type === "backup" && task.enabled && recurs && this.scheduler.activation(task);
+      return activation ? msOf(activation.at) : undefined;
+    };
+    const backups = this.everStored().filter((task) => dueAt(task) !== undefined);
+    for (const task of backups.sort((a, b) => Number(dueAt(a)) - Number(dueAt(b)))) {
+      // It may have been disabled or started while an earlier one ran.
+      if (dueAt(task) !== undefined) await this.scheduler.runToEnd(task);
+    }
   }
 
   list({ all, short, type, status, id }: TaskFilter, release: Release): TaskListItem[] {
@@ -110,9 +130,9 @@ export class ClusterTasks {
     this.scheduler.unschedule(task);
   }
 
-  start(task: Task): void {
+  start(task: Task, afresh: boolean): void {
     if (this.isSuspended(task.type)) throw invalid("cluster is suspended");
-    this.scheduler.start(task);
+    this.scheduler.start(task, afresh);
   }
 
   stop(task: Task, disable: boolean, release: Release): void {

@@ -1,13 +1,16 @@
 import { z } from "zod";
+import { BUCKET_STATES } from "./buckets.ts";
 import { faultSchema } from "./faults.ts";
 import { NODE_MODES } from "./nodes.ts";
 import { type ApiRequest, json, type Reply } from "./routes.ts";
+import { RUN_MODES } from "./runner.ts";
 import type { Simulator } from "./simulator.ts";
 
 const milliseconds = z.number().nonnegative().optional();
 const date = z.iso.datetime({ offset: true }).transform((text) => new Date(text));
 const someCluster = { cluster: z.string().optional() };
-const oneTask = { cluster: z.string(), type: z.string(), name: z.string() };
+const oneCluster = { cluster: z.string() };
+const oneTask = { ...oneCluster, type: z.string(), name: z.string() };
 const namedLists = z.record(z.string(), z.array(z.string())).optional();
 
 type Control = (simulator: Simulator, request: ApiRequest) => unknown;
@@ -17,7 +20,9 @@ function withBody<Shape extends z.ZodRawShape>(
   act: (simulator: Simulator, body: z.output<z.ZodObject<Shape>>) => unknown,
 ): Control {
   const schema = z.strictObject(shape);
-  return (simulator, { body }) => void act(simulator, schema.parse(body.json) as z.output<z.ZodObject<Shape>>);
+  return async (simulator, { body }) => {
+    await act(simulator, schema.parse(body.text === "" ? {} : body.json) as z.output<z.ZodObject<Shape>>);
+  };
 }
 
 const CONTROLS: Record<string, Control> = {
@@ -26,6 +31,8 @@ const CONTROLS: Record<string, Control> = {
   "DELETE requests": (simulator) => simulator.clearRequests(),
   "GET clusters": (simulator) => simulator.clusters(),
   "GET tasks": (simulator, { query }) => simulator.tasks(query.get("cluster") ?? ""),
+  "GET snapshots": (simulator, { query }) => simulator.snapshots(query.get("cluster") ?? undefined),
+  "GET purges": (simulator) => simulator.purges,
   "POST wipe": (simulator) => simulator.wipe(),
   "DELETE faults": (simulator) => simulator.clearFaults(),
   "POST faults": withBody(faultSchema.shape, (simulator, fault) => simulator.inject(fault)),
@@ -49,18 +56,31 @@ const CONTROLS: Record<string, Control> = {
     },
     (simulator, { cluster, type, name, ...run }) => simulator.recordRun(cluster, type, name, run),
   ),
+  "POST run-mode": withBody({ mode: z.enum(RUN_MODES), ...someCluster }, (simulator, { mode, cluster }) =>
+    simulator.setRunMode(mode, cluster),
+  ),
+  "POST run-scheduled": withBody(someCluster, (simulator, { cluster }) => simulator.runScheduled(cluster)),
+  "POST age-snapshots": withBody({ ms: z.number() }, (simulator, { ms }) => simulator.ageSnapshots(ms)),
+  "POST bucket": withBody({ name: z.string(), state: z.enum(BUCKET_STATES) }, (simulator, { name, state }) =>
+    simulator.setBucket(name, state),
+  ),
+  "POST replace-database": withBody(oneCluster, (simulator, { cluster }) => simulator.replaceDatabase(cluster)),
+  "POST replace-node": withBody(oneCluster, (simulator, { cluster }) => simulator.replaceNode(cluster)),
+  "POST password": withBody({ ...oneCluster, password: z.string().optional() }, (simulator, { cluster, password }) =>
+    simulator.setPassword(cluster, password),
+  ),
   "POST backdate": withBody({ ...oneTask, createdAt: date }, (simulator, { cluster, type, name, createdAt }) =>
     simulator.backdate(cluster, type, name, createdAt),
   ),
 };
 
 /** The simulator's methods over HTTP, for callers in another process. PUT is taken as POST. */
-export function control(simulator: Simulator, request: ApiRequest): Reply {
+export async function control(simulator: Simulator, request: ApiRequest): Promise<Reply> {
   const method = request.method === "PUT" ? "POST" : request.method;
   const act = CONTROLS[`${method} ${request.pathname.slice("/_sim/".length)}`];
   if (!act) return json({ message: `no such control; there are: ${Object.keys(CONTROLS).join(", ")}` }, 404);
   try {
-    return json(act(simulator, request) ?? {});
+    return json((await act(simulator, request)) ?? {});
   } catch (error) {
     return json({ message: error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message }, 400);
   }

@@ -16,6 +16,8 @@ export const invalid = (message: string) => new ApiError(400, message);
 /** Manager answers 500 to whatever it did not mark as a validation error, bad input included. */
 export const failure = (message: string) => new ApiError(500, message);
 
+export const notFound = (what: string) => new ApiError(404, `get resource: ${what}: not found`);
+
 export function wrap(context: string, error: unknown): unknown {
   return error instanceof ApiError ? new ApiError(error.status, `${context}: ${error.message}`) : error;
 }

@@ -1,6 +1,8 @@
 import { invalid, quote } from "./errors.ts";
 import { printList } from "./go/scalars.ts";
 
+type NameFilter = (names: string[]) => string[];
+
 const literal = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
 
 function translateSymbol(symbol: string): string {
@@ -32,8 +34,8 @@ function compileGlob(glob: string): RegExp {
 }
 
 /** The last pattern that matches a name decides, so an exclusion alone selects nothing. */
-function select(names: string[], patterns: string[]): string[] {
-  if (patterns.length === 0) return names;
+function nameFilter(patterns: string[]): NameFilter {
+  if (patterns.length === 0) return (names) => names;
   const rules = patterns.map((pattern, position) => {
     const glob = pattern.trim().replace(/^!+/, "");
     try {
@@ -42,23 +44,40 @@ function select(names: string[], patterns: string[]): string[] {
       throw invalid(`invalid glob p on position ${position}: ${glob}`);
     }
   });
-  return names.filter((name) => rules.findLast(({ glob }) => glob.test(name))?.includes);
+  return (names) => names.filter((name) => rules.findLast(({ glob }) => glob.test(name))?.includes);
 }
 
 export function selectDatacenters(names: string[], patterns: string[]): string[] {
-  const selected = select(names, patterns);
+  const selected = nameFilter(patterns)(names);
   if (selected.length === 0) throw invalid(`no matching DCs found for filters ${printList(patterns)}`);
   return selected;
 }
 
 export const asTablePattern = (pattern: string) => (pattern.includes(".") ? pattern : `${pattern}.*`);
 
-/** Names of the form `keyspace.table`. */
-export function selectTables(keyspaces: Record<string, string[]>, patterns: string[]): string[] {
+/** For names of the form `keyspace.table`. */
+export function tableFilter(patterns: string[]): NameFilter {
   const problems = patterns.flatMap((pattern, position) =>
     pattern.startsWith(".") ? `${quote(pattern)} on position ${position}: missing keyspace` : [],
   );
   if (problems.length > 0) throw invalid(`invalid filters: ${problems.join("; ")}`);
+  return nameFilter(patterns.map(asTablePattern));
+}
+
+export function selectTables(keyspaces: Record<string, string[]>, patterns: string[]): string[] {
   const tables = Object.entries(keyspaces).flatMap(([keyspace, names]) => names.map((name) => `${keyspace}.${name}`));
-  return select(tables, patterns.map(asTablePattern));
+  return tableFilter(patterns)(tables);
+}
+
+export function splitTable(name: string): { keyspace: string; table: string } {
+  const dot = name.indexOf(".");
+  return { keyspace: name.slice(0, dot), table: name.slice(dot + 1) };
+}
+
+export function byKeyspace(names: string[]): { keyspace: string; tables: string[] }[] {
+  const parts = names.map(splitTable);
+  return [...new Set(parts.map(({ keyspace }) => keyspace))].map((keyspace) => ({
+    keyspace,
+    tables: parts.filter((part) => part.keyspace === keyspace).map(({ table }) => table),
+  }));
 }

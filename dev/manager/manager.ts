@@ -1,16 +1,29 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { checkBackup } from "./backup-target.ts";
+import type { Buckets } from "./buckets.ts";
 import { type Clock, sleep } from "./clock.ts";
 import { type Cluster, type ClusterRequest, type Credentials, validateCluster } from "./cluster.ts";
 import { ClusterTasks } from "./cluster-tasks.ts";
+import type { Databases } from "./databases.ts";
 import { failure, HandlerCrash, invalid, quote, within } from "./errors.ts";
 import { isObject } from "./go/json.ts";
 import { asUuid, NIL_UUID } from "./go/scalars.ts";
-import { NO_KNOWN_HOST, type NodeMode, type Nodes, type PerCluster, type Topology } from "./nodes.ts";
+import {
+  allNodes,
+  connectionRefused,
+  NO_KNOWN_HOST,
+  type NodeMode,
+  type Nodes,
+  type PerCluster,
+  type Topology,
+} from "./nodes.ts";
 import { checkRepair } from "./repair-target.ts";
+import { beginJob, type RunMode } from "./runner.ts";
 import { plainCron } from "./schedule.ts";
-import { storedLabels, type Task } from "./task.ts";
+import type { BeginJob } from "./scheduler.ts";
+import type { Tags } from "./tags.ts";
+import { ageHistory, storedLabels, type Task } from "./task.ts";
 import type { Release } from "./version.ts";
 
 /** What surrounds Manager's data, and survives its loss. */
@@ -20,6 +33,10 @@ export interface Conditions {
   latency: { read: number; write: number };
   nodeModes: PerCluster<NodeMode>;
   topologies: PerCluster<Topology>;
+  runModes: PerCluster<RunMode>;
+  databases: Databases;
+  buckets: Buckets;
+  tags: Tags;
 }
 
 export interface Registration {
@@ -35,6 +52,7 @@ export class Manager {
   private readonly registrations = new Map<string, Registration>();
   private readonly idsByName = new Map<string, Set<string>>();
   private readonly tasksByClusterId = new Map<string, ClusterTasks>();
+  private readonly beginJob: BeginJob = (task, run, afresh) => beginJob(this, task, run, afresh);
   private refusedConnections = 0;
 
   constructor(readonly conditions: Conditions) {}
@@ -67,7 +85,7 @@ export class Manager {
     });
     await this.slowly(() => this.checkConnectivity(cluster, old));
 
-    const tasks = this.tasksByClusterId.get(id) ?? new ClusterTasks(id, this.conditions.clock);
+    const tasks = this.tasksByClusterId.get(id) ?? new ClusterTasks(id, this.conditions.clock, this.beginJob);
     const credentials = { ...this.registrations.get(id)?.credentials, ...request.credentials };
     this.forget(id);
     this.tasksByClusterId.set(id, tasks);
@@ -102,6 +120,41 @@ export class Manager {
     for (const tasks of this.tasksByClusterId.values()) tasks.scheduler.stopAll();
   }
 
+  releaseHeldRuns(): void {
+    for (const tasks of this.tasksByClusterId.values()) tasks.scheduler.releaseHeld();
+  }
+
+  /** Health checks are left out, as their counts follow the clock. */
+  ageHistories(ms: number): void {
+    const tasks = [...this.tasksByClusterId.values()].flatMap((tasks) => tasks.everStored());
+    for (const task of tasks) if (task.type !== "healthcheck") ageHistory(task, ms);
+  }
+
+  /** The cluster behind a registration, whether or not it answers. */
+  nodesOf({ cluster, credentials: { password } }: Registration): Nodes {
+    const { topologies, nodeModes, databases } = this.conditions;
+    const { datacenters, keyspaces } = topologies.get(cluster.name);
+    const database = databases.at(cluster.host);
+    const refusesPassword = password !== undefined && database.password !== undefined && password !== database.password;
+    return { datacenters, keyspaces, mode: nodeModes.get(cluster.name), database, refusesPassword };
+  }
+
+  connect(registration: Registration): Nodes {
+    const nodes = this.nodesOf(registration);
+    if (nodes.mode === "unreachable") {
+      if (!registration.connected) throw failure(`get client: discover and set cluster hosts: ${NO_KNOWN_HOST}`);
+      throw failure(`read datacenters: ${this.refusal(nodes)}`);
+    }
+    registration.connected = true;
+    return nodes;
+  }
+
+  /** Manager names whichever node it tried last, so the text differs between attempts. */
+  refusal(nodes: Nodes): string {
+    const tried = allNodes(nodes);
+    return connectionRefused(tried[this.refusedConnections++ % tried.length]?.address);
+  }
+
   private forget(id: string): void {
     const name = this.registrations.get(id)?.cluster.name;
     if (name !== undefined) this.idsByName.get(name)?.delete(id);
@@ -119,11 +172,11 @@ export class Manager {
   }
 
   private checkTask(registration: Registration, task: Task, context: string): Promise<void> {
-    const { release } = this.conditions;
+    const { release, buckets } = this.conditions;
     const checkTarget = task.type === "backup" ? checkBackup : task.type === "repair" ? checkRepair : undefined;
     return this.slowly(() => {
       within(`create ${task.type} target`, () =>
-        checkTarget?.(task.properties, () => this.connect(registration), release),
+        checkTarget?.(task.properties, () => this.connect(registration), release, buckets),
       );
       within(context, () => registration.tasks.check(task, release));
     });
@@ -139,21 +192,5 @@ export class Manager {
     throw failure(
       `discover cluster hosts: ${NO_KNOWN_HOST} - make sure the IP is correct and access to port 10001 is unblocked`,
     );
-  }
-
-  private connect(registration: Registration): Nodes {
-    const { name } = registration.cluster;
-    const nodes = { ...this.conditions.topologies.get(name), mode: this.conditions.nodeModes.get(name) };
-    if (nodes.mode === "unreachable") {
-      if (!registration.connected) throw failure(`get client: discover and set cluster hosts: ${NO_KNOWN_HOST}`);
-      // Manager names whichever node it tried last, so the text differs between attempts.
-      const hosts = Object.values(nodes.datacenters).flat();
-      const host = hosts[this.refusedConnections++ % hosts.length];
-      throw failure(
-        `read datacenters: giving up after 4 attempts: dial tcp ${host}:10001: connect: connection refused`,
-      );
-    }
-    registration.connected = true;
-    return nodes;
   }
 }

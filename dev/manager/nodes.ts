@@ -1,3 +1,5 @@
+import type { Database } from "./databases.ts";
+
 export const NODE_MODES = ["up", "degraded", "cqlauth", "cqldown", "unreachable"] as const;
 
 export type NodeMode = (typeof NODE_MODES)[number];
@@ -17,7 +19,26 @@ export const DEFAULT_TOPOLOGY: Topology = {
 /** The ScyllaDB cluster behind a registration. When it is `degraded`, its last node is down. */
 export interface Nodes extends Topology {
   mode: NodeMode;
+  database: Database;
+  /** Whether Manager has a CQL password stored, and it is wrong. */
+  refusesPassword: boolean;
 }
+
+export interface Node {
+  dc: string;
+  address: string;
+}
+
+export const allNodes = ({ datacenters }: Topology): Node[] =>
+  Object.entries(datacenters).flatMap(([dc, addresses]) => addresses.map((address) => ({ dc, address })));
+
+export function liveNodes(nodes: Nodes): Node[] {
+  if (nodes.mode === "unreachable") return [];
+  return nodes.mode === "degraded" ? allNodes(nodes).slice(0, -1) : allNodes(nodes);
+}
+
+export const connectionRefused = (address: string | undefined) =>
+  `giving up after 4 attempts: dial tcp ${address}:10001: connect: connection refused`;
 
 /** A value for all clusters, with exceptions by name. */
 export class PerCluster<T> {

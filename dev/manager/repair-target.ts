@@ -6,16 +6,30 @@ import { printList } from "./go/scalars.ts";
 import type { Nodes } from "./nodes.ts";
 import type { Release } from "./version.ts";
 
+/** What a repair's properties mean for the cluster as it is. */
+export interface RepairTarget {
+  datacenters: string[];
+  /** Without those that are down. */
+  hosts: string[];
+  tables: string[];
+  /** The one whose ranges are repaired, or empty for all. */
+  host: string;
+  intensity: number;
+  parallel: number;
+}
+
 const REPLICATIONS = ["all", "tablets", "vnodes"];
 
 function decode(properties: unknown) {
   if (properties === undefined) throw invalid("unexpected end of JSON input");
   const fields = new Struct(properties, "repair.taskProperties");
   fields.bool("fail_fast");
-  fields.float("intensity");
-  fields.integer("parallel");
+  const intensity = fields.float("intensity") ?? 1;
+  const parallel = fields.integer("parallel") ?? 0;
   fields.integer("small_table_threshold", "int64");
   return {
+    intensity: intensity > 0 && intensity < 1 ? 1 : Math.trunc(intensity),
+    parallel,
     keyspaces: fields.strings("keyspace") ?? [],
     dcPatterns: fields.strings("dc") ?? [],
     host: fields.string("host") ?? "",
@@ -26,8 +40,8 @@ function decode(properties: unknown) {
 }
 
 /** Checks a repair's properties in Manager's order: their form first, then against the nodes that `connect` reaches. */
-export function checkRepair(properties: unknown, connect: () => Nodes, release: Release): void {
-  const { keyspaces, dcPatterns, host, ignoreDownHosts, allowEmpty, replication } = within(
+export function checkRepair(properties: unknown, connect: () => Nodes, release: Release): RepairTarget {
+  const { keyspaces, dcPatterns, host, ignoreDownHosts, allowEmpty, replication, intensity, parallel } = within(
     `parse task properties: ${JSON.stringify(properties) ?? ""}`,
     () => decode(properties),
   );
@@ -52,12 +66,16 @@ export function checkRepair(properties: unknown, connect: () => Nodes, release: 
   }
   // The schema is local to each node: a filter can match it, but it has no replicas.
   const tables = selectTables({ ...nodes.keyspaces, system_schema: ["tables"] }, keyspaces);
+  const replicated = tables.filter((table) => !table.startsWith("system_schema."));
+  const live = hosts.filter((address) => address !== down);
+  const target = { datacenters, hosts: live, tables: replicated, host, intensity, parallel };
   if (tables.length === 0) {
-    if (allowEmpty && release.repairAllowEmpty) return;
+    if (allowEmpty && release.repairAllowEmpty) return target;
     const criteria = printList(keyspaces.map(asTablePattern));
     throw failure(`no keyspace matched criteria ${criteria} - available keyspaces are: []: no replicas to repair`);
   }
-  if (tables.every((table) => table.startsWith("system_schema.")) || (host !== "" && !hosts.includes(host))) {
+  if (replicated.length === 0 || (host !== "" && !hosts.includes(host))) {
     throw failure("create repair plan: no replicas to repair");
   }
+  return target;
 }

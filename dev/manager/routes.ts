@@ -1,10 +1,13 @@
 import { randomBytes } from "node:crypto";
+import { listBackups } from "./backup-list.ts";
 import { sleep } from "./clock.ts";
 import { CREDENTIALS, decodeCluster, maskedCredentials, wireCluster } from "./cluster.ts";
-import { ApiError, failure, HandlerCrash, invalid, parseRequest, quote, within, wrap } from "./errors.ts";
+import { ApiError, failure, HandlerCrash, invalid, notFound, parseRequest, quote, within, wrap } from "./errors.ts";
 import { type Body, bodyJson } from "./go/json.ts";
 import { asUuid, NIL_UUID, parseBool, parseInteger, parseUuid } from "./go/scalars.ts";
 import type { Manager, Registration } from "./manager.ts";
+import { runProgress } from "./progress.ts";
+import { clusterStatus } from "./status.ts";
 import { decodeTask, parseStatus, parseTaskType, type Task, wireRun, wireTask } from "./task.ts";
 
 export interface ApiRequest {
@@ -32,8 +35,6 @@ export const json = (value: unknown, status = 200): Reply => ({ status, text: `$
 
 export const errorReply = (status: number, message: string) =>
   json({ message, details: "", trace_id: randomBytes(16).toString("base64url") }, status);
-
-const notFound = (what: string) => new ApiError(404, `get resource: ${what}: not found`);
 
 /** The cluster's name or id in a path, decoded as Manager does it, and the segments after it. */
 export function clusterInPath(pathname: string): { nameOrId: string; rest: string[] } | undefined {
@@ -135,8 +136,8 @@ function taskHandlers(manager: Manager, request: ApiRequest, registration: Regis
 function runHandlers(manager: Manager, request: ApiRequest, { tasks }: Registration, task: Task, action: string) {
   const id = quote(task.id);
   const start = () => {
-    parameter(request, "continue", (text) => within("parse continue param", () => parseBool(text)));
-    within(`start task ${id}`, () => tasks.start(task));
+    const continues = parameter(request, "continue", (text) => within("parse continue param", () => parseBool(text)));
+    within(`start task ${id}`, () => tasks.start(task, continues === false));
     return EMPTY;
   };
   const stop = () => {
@@ -148,11 +149,13 @@ function runHandlers(manager: Manager, request: ApiRequest, { tasks }: Registrat
     const limit = parameter(request, "limit", parseInteger) ?? 10;
     return json(task.runs.slice(0, limit > 0 ? limit : undefined).map((run) => wireRun(task, run)));
   };
-  return new Map<string, Handlers>([
+  const progress = () => json(runProgress(task, action, manager.conditions.clock.now(), manager.conditions.release));
+  const named = new Map<string, Handlers>([
     ["start", { PUT: start }],
     ["stop", { PUT: stop }],
     ["history", { GET: history }],
-  ]).get(action);
+  ]);
+  return named.get(action) ?? { GET: progress };
 }
 
 function suspendedHandlers(manager: Manager, request: ApiRequest, { tasks }: Registration): Handlers {
@@ -215,6 +218,10 @@ function route(manager: Manager, request: ApiRequest): Handlers | undefined {
       return clusterHandlers(manager, request, registration);
     case "tasks":
       return tasksHandlers(manager, request, registration);
+    case "backups":
+      return { GET: () => json(listBackups(manager, registration, request.query)) };
+    case "status":
+      return { GET: () => json(clusterStatus(manager, registration)) };
     case "suspended":
       return suspendedHandlers(manager, request, registration);
     case "suspended/details":

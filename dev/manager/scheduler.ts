@@ -1,13 +1,23 @@
-import { randomUUID } from "node:crypto";
 import type { Clock } from "./clock.ts";
+import { ApiError } from "./errors.ts";
 import { later, msOf, type Time, timeAt, ZERO_TIME } from "./go/time.ts";
 import { inZoneOf, nextTrigger, retryDelay, type Schedule } from "./schedule.ts";
-import type { Run, Task } from "./task.ts";
+import { newRunId, type Run, type Task } from "./task.ts";
 import { nextOpening } from "./window.ts";
 
-const SLOW_RUN_MS = 60_000;
+export const SLOW_RUN_MS = 60_000;
 /** A negative interval makes a thousand runs a second. */
 const RUNS_KEPT = 1000;
+
+/** What a run does, apart from taking time. */
+export interface Job {
+  isHeld(): boolean;
+  /** Throws the refusal that fails the run. */
+  finish(): void;
+}
+
+/** Throws the refusal that fails the run. With `afresh`, it does not go on where the last one stopped. */
+export type BeginJob = (task: Task, run: Run, afresh: boolean) => Job;
 
 interface Plan {
   schedule: Schedule;
@@ -27,6 +37,9 @@ interface ActiveRun {
   /** When the first attempt was due. */
   firstDue: Time;
   cancel?: () => void;
+  /** Set once its time is up, if it is held beyond that. */
+  heldJob?: Job;
+  onEnd?: () => void;
 }
 
 function applyOutcome(task: Task, { status, endedAt = 0 }: Run): void {
@@ -41,20 +54,23 @@ function applyOutcome(task: Task, { status, endedAt = 0 }: Run): void {
 }
 
 export function addRun(task: Task, outcome: Omit<Run, "id">): Run {
-  const run = { id: randomUUID(), ...outcome };
+  const run = { id: newRunId(), ...outcome };
   task.runs.splice(task.runs.findLastIndex(({ startedAt }) => startedAt > run.startedAt) + 1, 0, run);
   task.runs.splice(RUNS_KEPT);
   applyOutcome(task, run);
   return run;
 }
 
-/** Runs the tasks of one cluster. A task's name decides how its runs go. */
+/** Runs the tasks of one cluster. A task's name decides how long its runs last. */
 export class Scheduler {
   private readonly plans = new Map<Task, Plan>();
   private readonly activations = new Map<Task, Activation>();
   private readonly active = new Map<Task, ActiveRun>();
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly beginJob: BeginJob,
+  ) {}
 
   activation(task: Task): Activation | undefined {
     return this.activations.get(task);
@@ -65,12 +81,12 @@ export class Scheduler {
   }
 
   /** Replaces the task's pending activation, be it a retry. A run in progress goes on. */
-  schedule(task: Task, schedule: Schedule, runNow: boolean): void {
+  schedule(task: Task, schedule: Schedule, runNow: boolean, afresh = false): void {
     this.plans.set(task, { schedule, retriesUsed: 0 });
     if (this.active.has(task)) return;
     const now = this.now(schedule);
     const at = runNow ? now : nextTrigger(schedule, now);
-    if (runNow && nextOpening(schedule.window, now) === now) this.begin(task, 0, now);
+    if (runNow && nextOpening(schedule.window, now) === now) this.begin(task, 0, now, afresh);
     else this.queue(task, schedule, at, 0);
   }
 
@@ -79,18 +95,34 @@ export class Scheduler {
     this.dequeue(task);
   }
 
-  start(task: Task): void {
+  start(task: Task, afresh = false): void {
     if (this.active.has(task)) return;
     const plan = this.plans.get(task);
-    if (plan) this.begin(task, 0, this.now(plan.schedule));
-    else this.schedule(task, { ...task.schedule, cron: undefined, interval: 0n, start: ZERO_TIME }, true);
+    if (plan) this.begin(task, 0, this.now(plan.schedule), afresh);
+    else this.schedule(task, { ...task.schedule, cron: undefined, interval: 0n, start: ZERO_TIME }, true, afresh);
+  }
+
+  /** Starts an idle task, and resolves when that run has ended. */
+  runToEnd(task: Task): Promise<void> {
+    this.start(task);
+    const active = this.active.get(task);
+    return new Promise((resolve) => {
+      if (active) active.onEnd = resolve;
+      else resolve();
+    });
+  }
+
+  /** Ends the runs that nothing holds any more. */
+  releaseHeld(): void {
+    for (const [task, active] of [...this.active]) if (active.heldJob) this.finish(task, active, active.heldJob);
   }
 
   /** Makes a run that began earlier, and lasts until it is stopped. */
-  hold(task: Task, startedAt: number): void {
+  hold(task: Task, startedAt: number): Run {
     this.dequeue(task);
     const run = addRun(task, { status: "RUNNING", startedAt });
     this.active.set(task, { run, retry: 0, firstDue: this.now(task.schedule) });
+    return run;
   }
 
   stop(task: Task): void {
@@ -123,7 +155,7 @@ export class Scheduler {
     this.activations.set(task, { at, retry, cancel });
   }
 
-  private begin(task: Task, retry: number, firstDue: Time): void {
+  private begin(task: Task, retry: number, firstDue: Time, afresh = false): void {
     this.dequeue(task);
     const blocked = this.running().some(({ type }) => type === task.type);
     const active: ActiveRun = {
@@ -132,17 +164,43 @@ export class Scheduler {
       firstDue,
     };
     this.active.set(task, active);
-    const fails = task.name.includes("fail");
-    const finish = () => (fails ? this.end(task, "ERROR", "stub runner failure") : this.end(task, "DONE"));
-    if (blocked) this.end(task, "ERROR", "another task is running");
-    else if (task.name.includes("slow")) active.cancel = this.clock.after(SLOW_RUN_MS, finish);
-    else finish();
+    if (blocked) {
+      this.end(task, "ERROR", "another task is running");
+      return;
+    }
+    this.failOnRefusal(task, () => {
+      const job = this.beginJob(task, active.run, afresh);
+      if (task.name.includes("slow"))
+        active.cancel = this.clock.after(SLOW_RUN_MS, () => this.finish(task, active, job));
+      else this.finish(task, active, job);
+    });
+  }
+
+  private finish(task: Task, active: ActiveRun, job: Job): void {
+    if (job.isHeld()) {
+      active.heldJob = job;
+      return;
+    }
+    this.failOnRefusal(task, () => {
+      job.finish();
+      this.end(task, "DONE");
+    });
+  }
+
+  private failOnRefusal(task: Task, action: () => void): void {
+    try {
+      action();
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.end(task, "ERROR", error.message);
+    }
   }
 
   private end(task: Task, status: string, cause?: string): void {
     const active = this.active.get(task);
     if (!active) return;
     active.cancel?.();
+    active.onEnd?.();
     this.active.delete(task);
     applyOutcome(task, Object.assign(active.run, { status, cause, endedAt: this.clock.now() }));
 

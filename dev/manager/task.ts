@@ -1,8 +1,12 @@
+import { randomUUID } from "node:crypto";
+import type { BackupWork } from "./backup-run.ts";
 import { invalid, quote } from "./errors.ts";
 import { type Body, bodyJson, Struct } from "./go/json.ts";
 import { NIL_UUID, parseUuid } from "./go/scalars.ts";
 import { formatMs, msOf } from "./go/time.ts";
+import type { RepairTarget } from "./repair-target.ts";
 import { decodeSchedule, decodeTime, EMPTY_SCHEDULE, type Schedule, wireSchedule } from "./schedule.ts";
+import { wholeSecond } from "./tags.ts";
 import type { Release } from "./version.ts";
 
 const TYPES = "unknown backup restore 1_1_restore healthcheck repair tablet_repair suspend validate_backup".split(" ");
@@ -14,6 +18,19 @@ export interface Run {
   cause?: string;
   startedAt: number;
   endedAt?: number;
+  /** A run that failed before it reached the nodes has neither of these, and so no progress. */
+  backup?: BackupWork;
+  repair?: RepairTarget;
+}
+
+const UUID_VERSION_AT = 14;
+
+/** Manager's database takes only UUIDs of version 1 for a run. */
+export const isRunId = (uuid: string) => uuid[UUID_VERSION_AT] === "1";
+
+export function newRunId(): string {
+  const uuid = randomUUID();
+  return `${uuid.slice(0, UUID_VERSION_AT)}1${uuid.slice(UUID_VERSION_AT + 1)}`;
 }
 
 export interface Task {
@@ -56,6 +73,18 @@ export function blankTask(clusterId: string, type: string, id: string, name: str
     lastError: undefined,
     runs: [],
   };
+}
+
+/** Moves all that the task has done into the past. Its schedule stays. */
+export function ageHistory(task: Task, ms: number): void {
+  const earlier = (instant: number | undefined) => (instant === undefined ? undefined : instant - ms);
+  task.lastSuccess = earlier(task.lastSuccess);
+  task.lastError = earlier(task.lastError);
+  for (const run of task.runs) {
+    run.startedAt -= ms;
+    run.endedAt = earlier(run.endedAt);
+    if (run.backup) run.backup.takenAt = wholeSecond(run.backup.takenAt - ms);
+  }
 }
 
 const oneOf = (goType: string, known: string[]) => (text: string) => {

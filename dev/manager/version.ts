@@ -7,15 +7,21 @@ const FIRST_IN = {
   startCopiedToCron: "3.2.7",
   labels: "3.3.1",
   backupNeedsCql: "3.3.1",
+  skipSchema: "3.3.2",
   repairRefusesDownNodes: "3.5.0",
   deletedTasksFail: "3.5.1",
   repairHostParsed: "3.5.1",
+  distinctTags: "3.5.1",
   allowTaskType: "3.6.0",
   connectivityOnlyOnChange: "3.7.0",
   alternatorCredentials: "3.7.0",
   repairAllowEmpty: "3.8.0",
   localStorage: "3.10.0",
+  idleTasksKeepRetention: "3.11.0",
+  retentionLock: "3.11.0",
 };
+
+const byNumbers = new Intl.Collator("en", { numeric: true });
 
 /** What a given release of Manager does. */
 export type Release = { version: string } & Record<keyof typeof FIRST_IN, boolean>;
@@ -23,9 +29,6 @@ export type Release = { version: string } & Record<keyof typeof FIRST_IN, boolea
 export function release(version: string): Release {
   const number = /^\d+\.\d+\.\d+/.exec(version)?.[0];
   if (!number) throw new Error(`${JSON.stringify(version)} is not a Manager version such as 3.12.0`);
-  const features = Object.entries(FIRST_IN).map(([feature, first]) => [
-    feature,
-    number.localeCompare(first, "en", { numeric: true }) >= 0,
-  ]);
+  const features = Object.entries(FIRST_IN).map(([feature, first]) => [feature, byNumbers.compare(number, first) >= 0]);
   return { version, ...Object.fromEntries(features) };
 }

@@ -58,8 +58,8 @@ export class Struct {
     return this.typed(key, "string", goType);
   }
 
-  bool(key: string): boolean {
-    return this.typed<boolean>(key, "bool", "bool") ?? false;
+  bool(key: string, absent = false): boolean {
+    return this.typed<boolean>(key, "bool", "bool") ?? absent;
   }
 
   float(key: string, goType = "float64"): number | undefined {
