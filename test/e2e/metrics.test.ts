@@ -1,6 +1,6 @@
 import { describe, test, vi } from "vitest";
 import { createApp } from "../../src/api/app.ts";
-import { Gate } from "../../src/api/auth.ts";
+import { Auth } from "../../src/api/auth.ts";
 import { Metrics } from "../../src/api/metrics.ts";
 import { Access } from "../../src/kubernetes/access.ts";
 import { KubernetesApi } from "../../src/kubernetes/api.ts";
@@ -69,10 +69,10 @@ describe.concurrent("/metrics", () => {
 
 test("a user past their burst is limited until it refills, and another is not", async ({ expect, onTestFinished }) => {
   const [busy, quiet] = await Promise.all([tokenWith(stack.kube), tokenWith(stack.kube)]);
-  const gate = new Gate(realAccess());
+  const auth = new Auth(realAccess());
   const clock = vi.spyOn(performance, "now").mockReturnValue(0);
   onTestFinished(() => clock.mockRestore());
-  const request = (token) => gate.identify({ get: () => `Bearer ${token}`, socket: {} });
+  const request = (token) => auth.identify({ get: () => `Bearer ${token}`, socket: {} });
   const admitted = async (token, count) => {
     const results = await Promise.allSettled(Array.from({ length: count }, () => request(token)));
     return results.filter(({ status }) => status === "fulfilled").length;
@@ -86,11 +86,11 @@ test("a user past their burst is limited until it refills, and another is not", 
 });
 
 test("among many namespaces, what is remembered of one user's rights serves no other", async ({ expect }) => {
-  const gate = new Gate(realAccess());
+  const auth = new Auth(realAccess());
   const namespaces = ["default", "kube-system", ...Array.from({ length: 30 }, (_, index) => `team-${index}`)];
   for (const namespace of ["default", "kube-system"]) {
     const user = await realAccess().identify(await tokenWith(stack.kube, { verb: "list", namespace }));
-    expect(await gate.namespacesFor(user, "list", namespaces)).toEqual(new Set([namespace]));
-    expect(await gate.namespacesFor(user, "patch", namespaces)).toEqual(new Set());
+    expect(await auth.namespacesFor(user, "list", namespaces)).toEqual(new Set([namespace]));
+    expect(await auth.namespacesFor(user, "patch", namespaces)).toEqual(new Set());
   }
 });
