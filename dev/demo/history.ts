@@ -1,6 +1,6 @@
 import type { ClusterStatus, StatusEntry } from "../../src/resources/scylla-cluster.ts";
 import type { TaskType } from "../../src/resources/task-types.ts";
-import { listOf, TASK_TYPES } from "../../src/resources/task-types.ts";
+import { listOf, ownsSnapshots, TASK_TYPES } from "../../src/resources/task-types.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/shared/time.ts";
 import { parseInterval } from "../../src/values/duration.ts";
 import { nextRuns } from "../../src/values/schedule.ts";
@@ -8,7 +8,7 @@ import type { PastRun, Simulator } from "../manager/simulator.ts";
 
 const HISTORY_MS = 14 * DAY_MS;
 const MAX_RUNS = 100;
-const USUAL_MINUTES = { backup: 35, repair: 200 };
+const usualMinutes = (type: TaskType) => (ownsSnapshots({ type }) ? 35 : 200);
 
 /** Turns a task's successes, oldest first, into what happened to it. */
 type Story = (runs: PastRun[]) => PastRun[];
@@ -68,7 +68,7 @@ function successes(type: TaskType, { cron, interval, timezone, startDate }: Stat
   return nextRuns(timing, now - HISTORY_MS, MAX_RUNS)
     .filter((due) => due < now)
     .map((due, index) => {
-      const duration = USUAL_MINUTES[type] * MINUTE_MS * (1 + Math.sin(index) / 5);
+      const duration = usualMinutes(type) * MINUTE_MS * (1 + Math.sin(index) / 5);
       return { status: "DONE", startedAt: new Date(due), endedAt: new Date(Math.min(due + duration, now)) };
     });
 }

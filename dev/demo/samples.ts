@@ -15,6 +15,13 @@ export interface Demo {
   serviceUrl: string;
 }
 
+const LATER_EDITS: Record<string, object[]> = {
+  "staging/catalog": [
+    { op: "remove", path: "/spec/backups/1" },
+    { op: "remove", path: "/spec/backups/0/retention" },
+  ],
+};
+
 /** Applies the samples, gives them a past, and returns them as the service then sees them. */
 export async function loadSamples(demo: Demo): Promise<ClusterView[]> {
   const { kube, manager } = demo;
@@ -27,6 +34,11 @@ export async function loadSamples(demo: Demo): Promise<ClusterView[]> {
         await kube.request("GET", clusterPath(metadata.namespace, metadata.name)),
       );
       recordHistory(manager, keyOf(metadata), status, Date.now());
+      const patch = LATER_EDITS[keyOf(metadata)];
+      if (patch) {
+        const path = clusterPath(metadata.namespace, metadata.name);
+        bodyOf(await kube.request("PATCH", path, patch, { contentType: "application/json-patch+json" }));
+      }
       return sync(demo, metadata);
     }),
   );

@@ -62,3 +62,29 @@ kind: ScyllaTaskPolicy
 metadata: { namespace: staging, name: load-test }
 spec:
   suspend: true
+---
+# Once it has snapshots, npm start edits it carelessly: one backup is then guarded, and the other retired.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: staging
+  name: catalog-auth-token
+  labels: { app.kubernetes.io/managed-by: scylla-operator, scylla/cluster: catalog }
+stringData:
+  auth-token.yaml: "auth_token: sample-catalog"
+---
+apiVersion: scylla.scylladb.com/v1
+kind: ScyllaCluster
+metadata: { namespace: staging, name: catalog }
+spec:
+  backups:
+    - { name: nightly, cron: "0 2 * * *", location: ["s3:staging-backups"], retention: 30 }
+    - { name: export, cron: "0 6 * * 1", location: ["s3:staging-backups"], retention: 52 }
+  repairs:
+    - { name: weekly, cron: "0 5 * * 0" }
+  version: 2025.1.2
+  agentVersion: 3.5.0
+  datacenter:
+    name: dc1
+    racks:
+      - { name: a, members: 3, storage: { capacity: 100Gi }, resources: { limits: { cpu: 2, memory: 8Gi } } }

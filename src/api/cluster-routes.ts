@@ -1,15 +1,17 @@
 import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
+import { unknownTask } from "../controllers/cluster/task-actions.ts";
 import { formatTime } from "../shared/time.ts";
 import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
+import { previewDeletion } from "./deletion-view.ts";
 import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
 import { preview } from "./preview.ts";
 import { readProposal } from "./proposal.ts";
+import { readRuns } from "./runs.ts";
 import type { Service } from "./service.ts";
 import { TASK_ACTIONS } from "./shapes.ts";
 import { requireStarted } from "./started.ts";
-import { isMeant, readRuns, steer, unknownTask } from "./task-actions.ts";
 
 const CLUSTER = "/v1/clusters/:namespace/:name";
 const TASK = `${CLUSTER}/tasks/:type/:task`;
@@ -41,7 +43,7 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     const waits = choiceParameter(request, "wait", ["true", "false"]) === "true";
     const cluster = await fleet.findLive(name);
     if (waits) {
-      response.json(clusterView(cluster, await fleet.syncAndWait(cluster, "resync"), Date.now(), DEFAULT_RUN_COUNT));
+      response.json(clusterView(cluster, await fleet.syncAndWait(cluster), Date.now(), DEFAULT_RUN_COUNT));
     } else {
       await fleet.resync(cluster);
       response.status(202).json({ queued: 1 });
@@ -61,23 +63,39 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
 
   for (const action of TASK_ACTIONS) {
     router.post(`${TASK}/${action}`, async (request, response) => {
-      const { name, user, uses, fleet } = await admit(request, "act");
+      const { name, user, controller, fleet } = await admit(request, "act");
       const asked = taskName(request);
-      const cluster = await fleet.findLive(name);
-      const task = await steer(uses, cluster, { task: asked, action, username: user.username });
-      // The act is done, so a sync that cannot follow at once must not make it look failed.
-      const report = await fleet.syncAndWait(cluster, "refresh").catch(() => fleet.reportOf(cluster));
-      const reported = report.tasks.find((candidate) => isMeant(candidate, task));
-      if (!reported) throw unknownTask(cluster, task);
-      response.status(action === "run" ? 202 : 200).json(taskView(reported, Date.now(), DEFAULT_RUN_COUNT));
+      const task = await controller.act(await fleet.findLive(name), { ...asked, action, username: user.username });
+      if (!task) throw unknownTask(name, asked);
+      response.status(action === "run" ? 202 : 200).json(taskView(task, Date.now(), DEFAULT_RUN_COUNT));
     });
   }
+
+  router.delete(TASK, async (request, response) => {
+    const { name, user, controller, uses, fleet } = await admit(request, "act");
+    const isDryRun = choiceParameter(request, "dryRun", ["true", "false"]) === "true";
+    const cluster = await fleet.findLive(name);
+    const deletion = await previewDeletion(uses, cluster, taskName(request));
+    if (!isDryRun)
+      await controller.act(cluster, {
+        type: deletion.type,
+        name: deletion.id,
+        action: "delete",
+        username: user.username,
+      });
+    response.json({ ...deletion, deleted: !isDryRun });
+  });
 
   router.get(`${TASK}/runs`, async (request, response) => {
     const { name, uses, fleet } = await admit(request, "read");
     const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 20 });
     const cluster = await fleet.find(name);
-    const runs = await readRuns(uses, { cluster, report: await fleet.reportOf(cluster) }, taskName(request), limit);
+    const runs = await readRuns(
+      uses.newManagerClient(),
+      { cluster, report: await fleet.reportOf(cluster) },
+      taskName(request),
+      limit,
+    );
     const time = (at: number | undefined) => (at === undefined ? null : formatTime(at));
     response.json({
       items: runs.map(({ id, status, cause = null, startedAt, endedAt }) => {

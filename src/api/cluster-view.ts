@@ -1,7 +1,9 @@
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { formatTime, MINUTE_MS } from "../shared/time.ts";
-import { comingRuns, type Report, type TaskReport } from "../tasks/status/report.ts";
-import { notInSync, reportFailure } from "../tasks/status/task-reports.ts";
+import { comingRuns } from "../tasks/coming-runs.ts";
+import { reportFailure } from "../tasks/status/failure-reports.ts";
+import type { Report, TaskReport } from "../tasks/status/report.ts";
+import { notInSync } from "../tasks/status/task-reports.ts";
 import type { Verdict } from "../tasks/status/verdicts.ts";
 import { worstVerdict } from "../tasks/status/verdicts.ts";
 import { formatInterval } from "../values/duration.ts";
@@ -21,7 +23,9 @@ export function unlessStale(report: Report, resyncIntervalMs: number, now: numbe
   return {
     ...report,
     error,
-    tasks: report.tasks.map((task) => ({ ...task, verdict: "error", error: notInSync(error) })),
+    tasks: report.tasks.map((task) =>
+      task.verdict === "retired" ? task : { ...task, verdict: "error", error: notInSync(error) },
+    ),
   };
 }
 
@@ -42,6 +46,7 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   maxAge: task.maxAgeSeconds ? formatInterval(task.maxAgeSeconds) : null,
   disabled: task.disabled ?? false,
   suspended: task.suspended ?? false,
+  guarded: task.guarded ?? false,
 });
 
 export function clusterView(cluster: ScyllaCluster, report: Report, now: number, runCount: number): ClusterView {
@@ -49,6 +54,7 @@ export function clusterView(cluster: ScyllaCluster, report: Report, now: number,
     namespace: cluster.namespace,
     name: cluster.name,
     managerId: report.managerId ?? null,
+    earlierManagerIds: report.earlierIds ?? [],
     verdict: clusterVerdict(report),
     error: report.error ?? null,
     observeOnly: report.observeOnly ?? false,

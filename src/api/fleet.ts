@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { REQUEST, readStored } from "../controllers/cluster/state.ts";
 import type { Sweeper } from "../controllers/cluster/sweeper.ts";
+import { NotFound } from "../controllers/cluster/task-actions.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
 import type { Claims } from "../queue/claims.ts";
 import type { KeyQueue } from "../queue/key-queue.ts";
@@ -10,13 +11,15 @@ import { keyOf } from "../resources/names.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import type { Report } from "../tasks/status/report.ts";
 import { missingReport, unlessStale } from "./cluster-view.ts";
-import { NotFound, StillWaiting } from "./request-errors.ts";
 
 interface FleetUses {
   clusters: Clusters;
   claims: Claims;
   queue: KeyQueue;
 }
+
+/** The work is still queued or under way. */
+export class StillWaiting extends Error {}
 
 export interface Reported {
   cluster: ScyllaCluster;
@@ -73,9 +76,9 @@ export class Fleet {
   }
 
   /** Resolves after a sync that began after this call. */
-  async syncAndWait(cluster: ScyllaCluster, purpose: "resync" | "refresh"): Promise<Report> {
+  async syncAndWait(cluster: ScyllaCluster): Promise<Report> {
     const key = keyOf(cluster);
-    const request = `${REQUEST[purpose]}/${randomUUID()}`;
+    const request = `${REQUEST.resync}/${randomUUID()}`;
     const askedAt = Date.now();
     await this.#request(key, request);
     for (
@@ -88,7 +91,7 @@ export class Fleet {
       const report = await this.reportOf(cluster);
       if (report.syncedAt) return report;
       // Either the cluster has gone, or Redis lost the request along with the report.
-      return this.syncAndWait(await this.findLive(cluster), purpose);
+      return this.syncAndWait(await this.findLive(cluster));
     }
     throw new StillWaiting(`the sync of ${key} has not ended after ${this.options.patienceMs / 1000} s; it goes on`);
   }

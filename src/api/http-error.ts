@@ -1,12 +1,13 @@
 import { STATUS_CODES } from "node:http";
 import type { ErrorRequestHandler } from "express";
 import { Blocked } from "../controllers/cluster/failure.ts";
+import { Conflict, NotFound } from "../controllers/cluster/task-actions.ts";
 import { KubernetesError } from "../kubernetes/api.ts";
 import { ManagerOutage, ManagerRefusal } from "../manager/errors.ts";
 import { ClaimLost, ClaimTaken } from "../queue/claims.ts";
 import { RedisUnavailable } from "../queue/redis.ts";
 import { type Log, messageOf } from "../shared/log.ts";
-import { Conflict, NotFound, StillWaiting } from "./request-errors.ts";
+import { StillWaiting } from "./fleet.ts";
 
 /** An answer in the form of RFC 9457. */
 export class HttpError extends Error {

@@ -57,6 +57,13 @@ async function renderFleet({ fleet, queue }: Shared): Promise<string> {
   for await (const { cluster, report } of fleet.list()) {
     const ofCluster = { cluster_namespace: cluster.namespace, cluster: cluster.name };
     gauges.set("cluster_error", "Whether the whole cluster fails to sync.", report.error ? 1 : 0, ofCluster);
+    const isUnparked = report.notices.some(({ reason }) => reason === "Unparked");
+    gauges.set(
+      "cluster_snapshots_at_risk",
+      "Whether Manager has dropped the retention of a stopped backup.",
+      Number(isUnparked),
+      ofCluster,
+    );
     for (const { type, name, verdict, lastSuccess, nextRun } of report.tasks) {
       const ofTask = { ...ofCluster, type, task: name };
       gauges.set("task_verdict", "1, for the verdict that the task has.", 1, { ...ofTask, verdict });

@@ -1,24 +1,31 @@
-import { makePlan } from "../controllers/cluster/cluster-plan.ts";
+import type { Sources } from "../controllers/cluster/cluster-plan.ts";
+import { ClusterPlanner } from "../controllers/cluster/cluster-plan.ts";
 import { cqlErrors, describeCqlWrite } from "../controllers/cluster/cql.ts";
 import type { Directory } from "../controllers/cluster/directory.ts";
 import { Blocked } from "../controllers/cluster/failure.ts";
-import type { Observer } from "../controllers/cluster/observe.ts";
+import type { Observation, Observer } from "../controllers/cluster/observe.ts";
+import { readStored } from "../controllers/cluster/state.ts";
+import { NotFound } from "../controllers/cluster/task-actions.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
 import type { OperatorPresence } from "../kubernetes/operator.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
 import type { NewManagerClient } from "../manager/client.ts";
 import type { Proposal } from "../manifests/proposal.ts";
+import type { Claims } from "../queue/claims.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
 import { CQL_FIELDS, type Policy, type PolicySpec } from "../resources/policy.ts";
 import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { emptyStatus } from "../resources/scylla-cluster.ts";
-import { describeTask } from "../resources/task-types.ts";
+import { describeTask, ownsSnapshots } from "../resources/task-types.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL } from "../tasks/labels.ts";
+import { hasRun } from "../tasks/model.ts";
 import type { Change } from "../tasks/plan/diff.ts";
+import { oldManagerError } from "../tasks/plan/registration.ts";
+import type { Report } from "../tasks/status/report.ts";
+import { listedTasks } from "../tasks/status/report.ts";
 import { viewSteps } from "./plan-view.ts";
-import { NotFound } from "./request-errors.ts";
 import type { PlanView } from "./shapes.ts";
 
 /** Stands for the uid of a ScyllaCluster that is yet to be applied. */
@@ -30,6 +37,7 @@ export interface PreviewUses {
   operator: OperatorPresence;
   observer: Observer;
   directory: Directory;
+  claims: Claims;
   newManagerClient: NewManagerClient;
 }
 
@@ -49,6 +57,7 @@ export async function preview(uses: PreviewUses, name: ObjectName, proposal: Pro
       notices: [],
       registration: { action: "none", changes: [] },
       tasks: [],
+      warnings: [],
       orphanedBackups: [],
     };
   }
@@ -56,14 +65,19 @@ export async function preview(uses: PreviewUses, name: ObjectName, proposal: Pro
 
 async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, proposed?: PolicySpec): Promise<PlanView> {
   // The Secrets that a proposed policy names are never read: asking for a plan gives no right to learn of them.
-  const current = await uses.observer.observeNow(cluster, uses.newManagerClient());
+  const sources = sourcesOf(uses);
+  const current = await uses.observer.observeNow(cluster, sources.manager);
   const policy = proposed ? proposedPolicy(cluster, current.policy, proposed) : current.policy;
-  const plan = makePlan(uses.instance, { ...current, policy }, { now: Date.now() });
+  const planner = await plannerOf(uses, { ...current, policy });
+  const plan = await planner.settle(sources);
+  const view = () => viewSteps(plan.steps, planner.facts, Date.now());
+  const firstView = view();
+  const steps = (await planner.answerQuestions(sources)) ? view() : firstView;
   const { token, inManager, cql } = current;
   const held = inManager.registration;
 
   const changes = [
-    ...(plan.registration?.changes ?? []),
+    ...(planner.planRegistration()?.changes ?? []),
     ...plan.cql.map(describeCqlWrite),
     ...cqlRenames(current.policy?.spec, policy?.spec),
   ];
@@ -71,7 +85,7 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
     policy?.spec ?? {},
     plan.steps.filter(({ desired }) => desired),
   );
-  const tooOld = held?.labels[LABEL.instance] ? undefined : await uses.directory.versionError();
+  const tooOld = held?.labels[LABEL.instance] ? undefined : oldManagerError(await sources.version());
   // The Operator makes the Secret of a cluster that is yet to be applied.
   const noToken = token instanceof SecretError && cluster.uid !== FUTURE_UID ? token.message : undefined;
   const action = changes.length ? "update" : "none";
@@ -82,8 +96,23 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
     error: tooOld ?? noToken ?? null,
     notices: [...cqlErrors(cql), ...unmatched.map((entry) => `the policy's ${describeTask(entry)} matches no task`)],
     registration: { action: held ? action : "create", changes },
-    ...viewSteps(plan.steps),
+    ...steps,
   };
+}
+
+export const sourcesOf = (uses: PreviewUses): Sources => ({
+  manager: uses.newManagerClient(),
+  version: () => uses.directory.version(),
+});
+
+/** It knows what the next sync will, and asks for the hosts, since a new database changes every backup's step. */
+export async function plannerOf({ instance, claims }: PreviewUses, observation: Observation): Promise<ClusterPlanner> {
+  const [stored] = await claims.readReports([keyOf(observation.cluster)]).catch(() => []);
+  const report = readStored<Report>(stored);
+  const sightings = report?.uid === observation.cluster.uid ? listedTasks(report) : undefined;
+  const planner = new ClusterPlanner(observation, { instance, now: Date.now, sightings });
+  if (observation.inManager.tasks.some((task) => ownsSnapshots(task) && hasRun(task))) planner.facts.askForHosts();
+  return planner;
 }
 
 async function proposedCluster(clusters: Clusters, name: ObjectName, spec?: ClusterSpec): Promise<ScyllaCluster> {

@@ -7,7 +7,7 @@ export { keyOf, parseKey } from "../resources/names.ts";
 export { describeTask, TASK_TYPES, type TaskType, taskKey } from "../resources/task-types.ts";
 export { isTrouble, VERDICTS, type Verdict } from "../tasks/status/verdicts.ts";
 
-export const TASK_ACTIONS = ["run", "pause", "resume"] as const;
+export const TASK_ACTIONS = ["run", "pause", "resume", "confirm"] as const;
 export type TaskAction = (typeof TASK_ACTIONS)[number];
 
 export interface TaskView {
@@ -24,12 +24,16 @@ export interface TaskView {
   disabled: boolean;
   /** By a policy, so that it cannot be paused or resumed by hand. */
   suspended: boolean;
+  /** It keeps more than the spec asks, until someone confirms. */
+  guarded: boolean;
 }
 
 export interface ClusterView {
   namespace: string;
   name: string;
   managerId: string | null;
+  /** Ids that it has had. Manager never purges what is filed under them. */
+  earlierManagerIds: string[];
   /** The worst of its tasks'. */
   verdict: Verdict;
   error: string | null;
@@ -54,7 +58,8 @@ export interface ChangeView {
   to?: unknown;
 }
 
-export type PlannedAction = "none" | "create" | "update" | "rename" | "suspend" | "remove" | "keep" | "refuse";
+export type PlannedAction =
+  "none" | "create" | "update" | "rename" | "suspend" | "retire" | "remove" | "keep" | "refuse";
 
 export interface TaskPlan {
   type: TaskType;
@@ -64,11 +69,34 @@ export interface TaskPlan {
   changes: ChangeView[];
   /** Manager starts a run as soon as it is written. */
   runsAtOnce: boolean;
+  guarded: boolean;
+  retired: boolean;
   error: string | null;
   notice: string | null;
 }
 
-/** A backup that would be removed. Its snapshots stay in the bucket until another backup there purges them. */
+export interface PlanWarning {
+  reason: "RetentionLowered" | "BucketChanged";
+  task: string;
+  /** How many would be purged that are kept now, or be left in the old bucket. Null if the bucket cannot be listed. */
+  snapshots: number | null;
+  message: string;
+}
+
+/** What deleting a retired backup gives up. */
+export interface DeletionView {
+  type: TaskType;
+  name: string;
+  id: string;
+  /** Null if a bucket cannot be listed. */
+  snapshots: number | null;
+  /** Those of them that the next backup to their bucket would purge. */
+  purgedAtOnce: number | null;
+  message: string;
+  deleted: boolean;
+}
+
+/** A backup that has gone from Manager, and would be made again under a new id. */
 export interface OrphanedBackup {
   name: string;
   id: string;
@@ -86,5 +114,6 @@ export interface PlanView {
   notices: string[];
   registration: { action: "none" | "create" | "update"; changes: ChangeView[] };
   tasks: TaskPlan[];
+  warnings: PlanWarning[];
   orphanedBackups: OrphanedBackup[];
 }

@@ -35,7 +35,7 @@ export class ApiClient {
     return new ApiClient(server, await chooseToken(server, options), http, timeoutMs);
   }
 
-  async call<Reply>(method: "GET" | "POST", path: string, call: CallOptions = {}): Promise<Reply> {
+  async call<Reply>(method: "GET" | "POST" | "DELETE", path: string, call: CallOptions = {}): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
       const { status, type, body } = await this.#send(method, path, call).catch((error) => {
         throw new Error(`no answer from ${this.server.origin}: ${this.#explain(error)}`);

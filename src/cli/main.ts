@@ -65,21 +65,35 @@ apiCommand(program, "resync [name]", "sync one cluster or a namespace now, and t
     process.exitCode = await resync(name, options);
   });
 
-const tasks = program.command("task").description("run, pause or resume one backup or repair");
-for (const [action, description] of [
-  ["run", "start a run now"],
-  ["pause", "stop the task and disable it"],
-  ["resume", "enable the task"],
-] as const) {
+const tasks = program.command("task").description("act on one backup or repair");
+
+const taskCommand = (action: string, description: string) =>
   apiCommand(tasks, action, description)
     .argument("<name>", "the ScyllaCluster")
     .argument("<type/task>", "such as backup/nightly")
-    .argument("[task]", "the task, if the argument before is only its type")
-    .action(async (name, first, second, options) => {
-      const { steerTask } = await import("./task.ts");
-      await steerTask(action, name, second === undefined ? first : `${first}/${second}`, options);
-    });
+    .argument("[task]", "the task, if the argument before is only its type");
+
+const referenceOf = (first: string, second?: string) => (second === undefined ? first : `${first}/${second}`);
+
+for (const [action, description] of [
+  ["run", "start a run now"],
+  ["pause", "stop the task until it is resumed"],
+  ["resume", "let the task run again"],
+  ["confirm", "release a guarded backup, and let Manager purge what the guard kept"],
+] as const) {
+  taskCommand(action, description).action(async (name, first, second, options) => {
+    const { steerTask } = await import("./task.ts");
+    await steerTask(action, name, referenceOf(first, second), options);
+  });
 }
+
+taskCommand("delete", "delete a retired backup, after saying which snapshots Manager may then purge")
+  .option("--dry-run", "only say so")
+  .option("-y, --yes", "do not ask first; only a terminal is asked")
+  .action(async (name, first, second, options) => {
+    const { deleteTask } = await import("./task.ts");
+    await deleteTask(name, referenceOf(first, second), options);
+  });
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

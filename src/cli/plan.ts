@@ -31,12 +31,13 @@ export async function plan(name: string | undefined, options: PlanOptions): Prom
 }
 
 const hasChanges = ({ registration, tasks }: PlanView): boolean =>
-  registration.action !== "none" || tasks.some(({ action, changes }) => action === "remove" || changes.length > 0);
+  registration.action !== "none" ||
+  tasks.some(({ action, changes }) => action === "remove" || action === "retire" || changes.length > 0);
 
 const indent = (lines: string[]) => lines.map((line) => `  ${line}`);
 
 function describePlan(view: PlanView, isWide: boolean): string[] {
-  const { error, notices, registration, tasks, orphanedBackups } = view;
+  const { error, notices, registration, tasks, warnings, orphanedBackups } = view;
   const { action, changes } = registration;
   const shown = tasks.filter((task) => isWide || task.action !== "none" || task.notice);
   const isIdle = !error && !hasChanges(view) && tasks.every((task) => !task.error);
@@ -46,7 +47,7 @@ function describePlan(view: PlanView, isWide: boolean): string[] {
       ...(error ? [`error: ${error}`] : []),
       ...(action === "none" ? [] : [`${action} the registration`, ...indent(changes.map(describeChange))]),
       ...shown.flatMap((task) => describeTaskPlan(task, isWide)),
-      ...orphanedBackups.map(({ message }) => `warning: ${message}`),
+      ...[...warnings, ...orphanedBackups].map(({ message }) => `warning: ${message}`),
       ...notices.map((notice) => `notice: ${notice}`),
     ]),
   ];

@@ -50,15 +50,20 @@ export class RunningService implements Service {
     });
     this.#parts = parts;
     const { clusters, secrets, policies, operator, claims, queue, slots } = parts;
-    const uses = { ...parts, observer: new Observer(parts), reporter: new Reporter(parts) };
+    const uses = {
+      ...parts,
+      observer: new Observer(parts),
+      reporter: new Reporter(parts),
+      resyncIntervalMs: settings.resyncIntervalMs,
+    };
     const sweeper = new Sweeper(parts, settings.resyncIntervalMs);
     const triggers = new Triggers(parts, sweeper);
-    const controller = new ClusterController(claims, uses);
+    const controller = new ClusterController(claims, queue, uses);
     const worker = new ControllerWorker(controller, { queue, slots, log, onReconciled: this.#metrics.noteSync });
     this.#worker = worker;
     const { resyncIntervalMs, manager } = settings;
     const fleet = new Fleet(parts, sweeper, { patienceMs: manager.writeTimeoutMs + 10_000, resyncIntervalMs });
-    this.started = { uses, fleet };
+    this.started = { uses, fleet, controller };
 
     const listed = Promise.all([clusters.watcher.start(signal), secrets.watcher.start(signal)]);
     await Promise.all([claims.start(), operator.start(signal), policies.watcher.start(signal)]);

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseJson } from "../shared/json.ts";
 import { clip } from "../shared/text.ts";
-import type { HeldTask, Registration, Run, Task } from "../tasks/model.ts";
-import { ManagerOutage, ManagerRefusal } from "./errors.ts";
+import type { HeldTask, Listing, Registration, Run, Task } from "../tasks/model.ts";
+import { ManagerOutage, ManagerReadFailure, ManagerRefusal, ManagerTimeout } from "./errors.ts";
 import { redact } from "./redaction.ts";
 import { taskBody } from "./task-body.ts";
 import type { Call, CallResult, ManagerTransport, Reply } from "./transport.ts";
@@ -119,20 +119,52 @@ export class ManagerClient {
     await this.#call({ method: "PUT", ...call }, json(wire.readTask));
   }
 
+  async stopRun(clusterId: string, task: TaskRef): Promise<void> {
+    await this.#call({ method: "PUT", path: `${taskPath(clusterId, task)}/stop?disable=false` }, noBody);
+  }
+
   /** Stops a run too. Manager does not check the database for this, as it does for an update. */
   async disableTask(clusterId: string, task: TaskRef): Promise<void> {
     const path = `${taskPath(clusterId, task)}/stop?disable=true`;
-    await this.#call({ method: "PUT", path }, { ...noBody, tolerate: isGone });
-  }
-
-  /** A run that outlives its task can never be stopped, so it is stopped first. */
-  async removeTask(clusterId: string, task: TaskRef): Promise<void> {
-    await this.disableTask(clusterId, task).catch((error) => {
+    await this.#call({ method: "PUT", path }, { ...noBody, tolerate: isGone }).catch((error) => {
       // Disabling repeats the check for a unique name, which the twin left by a race cannot pass.
       if (!(error instanceof ManagerRefusal && error.message.endsWith("is already used"))) throw error;
-      return this.#call({ method: "PUT", path: `${taskPath(clusterId, task)}/stop?disable=false` }, noBody);
+      return this.stopRun(clusterId, task);
     });
+  }
+
+  async deleteTask(clusterId: string, task: TaskRef): Promise<void> {
     await this.#call({ method: "DELETE", path: taskPath(clusterId, task) }, { ...noBody, tolerate: isGone });
+  }
+
+  /** False for a backup that Manager has never heard of. Before 3.5.1 it shows a deleted one like any other. */
+  async knowsBackup(clusterId: string, id: string): Promise<boolean> {
+    let isKnown = true;
+    const tolerate = (status: number, message: string) => {
+      isKnown = !isNotFound(status, message);
+      return isGone(status, message);
+    };
+    await this.#call(
+      { method: "GET", path: taskPath(clusterId, { type: "backup", id }) },
+      { ...json(wire.readTask), tolerate },
+    );
+    return isKnown;
+  }
+
+  /** Empty where Manager cannot reach the database. */
+  async listHostIds(clusterId: string): Promise<string[]> {
+    const call = { method: "GET", path: `${clusterPath(clusterId)}/status` } as const;
+    return (await this.#call(call, json(wire.readHostIds)).catch(onNodeFailure(() => []))) ?? [];
+  }
+
+  /** The cluster's own snapshots. Manager reads each manifest of each node for this. A missing bucket lists as empty. */
+  listSnapshots(clusterId: string, bucket: string): Promise<Listing> {
+    const query = new URLSearchParams({ locations: bucket, query_cluster_id: clusterId });
+    const call = { method: "GET", path: `${clusterPath(clusterId)}/backups?${query}`, fleetWide: true } as const;
+    return this.#call(call, json(wire.readSnapshots)).then(
+      (snapshots = []) => ({ snapshots }),
+      onNodeFailure((failure) => ({ failure, isInaccessible: failure.includes("no matching hosts found") })),
+    );
   }
 
   async startTask(clusterId: string, task: TaskRef): Promise<void> {
@@ -179,7 +211,7 @@ export class ManagerClient {
       throw new ManagerOutage(`Manager is unavailable (HTTP ${status})`);
     }
     const cause = this.#redact(message) || `HTTP ${status} with no message`;
-    throw isWrite ? new ManagerRefusal(cause) : new ManagerOutage(`Manager cannot be read: ${cause}`);
+    throw isWrite ? new ManagerRefusal(cause) : new ManagerReadFailure(`Manager cannot be read: ${cause}`);
   }
 
   #hide(...secrets: (string | undefined)[]): void {
@@ -191,6 +223,14 @@ export class ManagerClient {
     return clip(text.replace(/\s+/g, " ").trim(), 500);
   }
 }
+
+/** For reads that go on to the database's nodes, where a failure is news of the database and not of Manager. */
+const onNodeFailure =
+  <Result>(onFailure: (message: string) => Result) =>
+  (error: unknown): Result => {
+    if (error instanceof ManagerReadFailure || error instanceof ManagerTimeout) return onFailure(error.message);
+    throw error;
+  };
 
 /** Without the trace id, which would change on each try. */
 function errorMessage(text: string): string {

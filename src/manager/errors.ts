@@ -6,3 +6,8 @@ export class ManagerOutage extends ManagerError {}
 
 /** Manager answered a write with an error of its own. Its status says nothing of whether that will pass. */
 export class ManagerRefusal extends ManagerError {}
+
+/** Manager answered a read with an error of its own. */
+export class ManagerReadFailure extends ManagerOutage {}
+
+export class ManagerTimeout extends ManagerOutage {}

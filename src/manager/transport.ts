@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { HttpClient, NoAnswer } from "../shared/http-client.ts";
-import { ManagerOutage } from "./errors.ts";
+import { ManagerOutage, ManagerTimeout } from "./errors.ts";
 
 export interface ManagerSettings {
   url: string;
@@ -61,7 +61,7 @@ export class ManagerTransport {
       return { status, text: data, location: headers.location };
     } catch (error) {
       if (!(error instanceof NoAnswer)) throw error;
-      if (error.code === "ETIMEDOUT") throw new ManagerOutage("Manager is unavailable: it did not answer in time");
+      if (error.code === "ETIMEDOUT") throw new ManagerTimeout("Manager is unavailable: it did not answer in time");
       if (error.code === "ETOOLARGE")
         throw new ManagerOutage(`Manager's reply is too large; the limit is ${maxMib} MiB`);
       throw new ManagerOutage(`Manager is unreachable (${error.code})`);

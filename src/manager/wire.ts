@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { TaskType } from "../resources/task-types.ts";
 import { TASK_TYPES } from "../resources/task-types.ts";
-import type { HeldTask, Registration, Run } from "../tasks/model.ts";
+import type { HeldTask, Registration, Run, Snapshot } from "../tasks/model.ts";
 import { readInterval } from "../values/duration.ts";
 import { ZERO_TIME } from "./task-body.ts";
 
@@ -164,3 +164,24 @@ export const readRuns = (body: unknown): Run[] =>
   }));
 
 export const readCreatedId = (location: string | undefined): string => id.parse(location?.split("/").at(-1));
+
+const statusSchema = z.nullable(z.array(z.object({ host_id: text })));
+
+export const readHostIds = (body: unknown): string[] =>
+  (statusSchema.parse(body) ?? []).flatMap(({ host_id }) => host_id || []);
+
+const listingSchema = z.nullable(
+  z.array(z.object({ task_id: id, snapshot_info: z.nullish(z.array(z.object({ snapshot_tag: z.string() }))) })),
+);
+
+export const readSnapshots = (body: unknown): Snapshot[] =>
+  (listingSchema.parse(body) ?? []).flatMap(({ task_id: taskId, snapshot_info }) =>
+    (snapshot_info ?? []).map(({ snapshot_tag }) => ({ taskId, takenAt: readTagTime(snapshot_tag) })),
+  );
+
+/** A tag names the second, in UTC, at which the snapshot was taken. */
+function readTagTime(tag: string): number {
+  const at = Date.parse(tag.replace(/^sm_(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)UTC$/, "$1-$2-$3T$4:$5:$6Z"));
+  if (Number.isNaN(at)) throw new Error("not a snapshot tag");
+  return at;
+}

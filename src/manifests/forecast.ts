@@ -1,7 +1,7 @@
 import { memoise } from "../shared/memoise.ts";
 import { DAY_MS } from "../shared/time.ts";
+import { comingRunTimes } from "../tasks/coming-runs.ts";
 import type { Task } from "../tasks/model.ts";
-import { comingRunTimes } from "../tasks/status/report.ts";
 import { intoWindow } from "../values/schedule.ts";
 
 // When tasks that Manager does not hold yet would run.

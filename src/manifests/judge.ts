@@ -10,8 +10,9 @@ import { describeProblems } from "../tasks/desired/problems.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL, withLabels } from "../tasks/labels.ts";
 import type { Task } from "../tasks/model.ts";
-import type { Step } from "../tasks/plan/plan.ts";
+import { Facts } from "../tasks/plan/facts.ts";
 import { planTasks } from "../tasks/plan/plan.ts";
+import type { Step } from "../tasks/plan/step.ts";
 import { firstRuns } from "./forecast.ts";
 import { lintCluster, lintPolicy, type NewTask } from "./lint.ts";
 import type { ClusterManifest, Manifest, Manifests, PolicyManifest } from "./objects.ts";
@@ -127,7 +128,15 @@ function judgeCluster(
   const desired = desiredTasks(cluster.spec, policy?.spec);
   const refused = new Map(policy?.refused.map((task) => [taskKey(task as TaskName), task.error]));
   const created: NewTask[] = [];
-  for (const step of planTasks({ desired, held: [], status: emptyStatus(), owner: NO_OWNER, now })) {
+  for (const step of planTasks({
+    desired,
+    held: [],
+    status: emptyStatus(),
+    records: {},
+    owner: NO_OWNER,
+    now,
+    facts: new Facts(),
+  }).steps) {
     const { type, name, write } = step;
     const error = ownError(cluster, step) ?? refused.get(taskKey(step));
     checked.push({ ...subject, type, name, ...(write && !error ? describeCreation(write.task, now) : { error }) });
@@ -146,7 +155,11 @@ function ownError(cluster: InFile<ClusterManifest>, { desired, problems }: Step)
 }
 
 function describeCreation(task: Task, now: number): Pick<CheckedTask, "nextRuns" | "request"> {
-  const labels = withLabels(task.labels, { [LABEL.ownerUid]: undefined, [LABEL.instance]: undefined });
+  const labels = withLabels(task.labels, {
+    [LABEL.ownerUid]: undefined,
+    [LABEL.instance]: undefined,
+    [LABEL.appliedSpec]: undefined,
+  });
   const nextRuns = task.enabled ? firstRuns(task, now, SHOWN_RUNS).map(formatTime) : [];
   return { nextRuns, request: taskBody({ ...task, labels }, "create") };
 }

@@ -78,6 +78,7 @@ const TASK_RULES = {
 };
 
 const SNAPSHOT_RULES = {
+  allowPurge: flag("Apply the retention to the letter, with no guard, whatever snapshots that purges."),
   retentionDays: count(
     "Keep snapshots for this many days, in place of the ScyllaCluster's count. Removing the field keeps the age in " +
       "force; 0 means keep by count again.",

@@ -1,6 +1,7 @@
 import { MAX_INT32, MAX_LIST_ITEMS, MAX_VALUE_LENGTH } from "../resources/limits.ts";
-import type { FieldName } from "../resources/task-types.ts";
+import type { FieldName, TaskType } from "../resources/task-types.ts";
 import { perType, TASK_TYPE } from "../resources/task-types.ts";
+import { fingerprint } from "../shared/fingerprint.ts";
 import { parseCron } from "../values/cron.ts";
 import { formatGoDuration, formatInterval, parseGoDuration, parseInterval } from "../values/duration.ts";
 import { parseGlobs, parseHost, parseLimits, parseLocations } from "../values/lists.ts";
@@ -140,4 +141,11 @@ export function showField(task: Task, field: Field): unknown {
   const value = readField(task, field);
   const isUnsetDuration = value === 0 && "own" in field.place && field.name !== "numRetries";
   return isUnsetDuration || meaning(value) === undefined ? undefined : field.show(value);
+}
+
+/** Of all that a spec says of a task but its name. Labels hold these, so a new field must leave the old ones as they are. */
+export function digestOf(type: TaskType, read: (field: Field) => unknown, startDate: unknown): string {
+  const values = FIELDS_OF[type].map((field) => [field.name, normalise(field, read(field))] as const);
+  const set = values.filter(([name, value]) => value && !(name === "timezone" && value === "UTC"));
+  return fingerprint([set, startDate || null]);
 }

@@ -15,7 +15,16 @@ export const LABEL = {
   optionalFields: `${PREFIX}optional-fields`,
   windowBefore: `${PREFIX}window-before`,
   replacedRetention: `${PREFIX}replaced-retention`,
+  appliedSpec: `${PREFIX}applied-spec`,
+  parked: `${PREFIX}parked`,
+  retired: `${PREFIX}retired`,
+  lostId: `${PREFIX}lost-id`,
 
+  database: `${PREFIX}database`,
+  earlierBackups: `${PREFIX}earlier-backups`,
+  orphans: `${PREFIX}orphaned-snapshots`,
+  provisionalId: `${PREFIX}provisional-id`,
+  earlierIds: `${PREFIX}earlier-ids`,
   suspendedTasks: `${PREFIX}suspended-tasks`,
   credentialsVersion: `${PREFIX}cql-credentials-version`,
   tlsVersion: `${PREFIX}cql-tls-version`,
@@ -63,12 +72,7 @@ const encodeItem = (item: string): string =>
 
 const decodeItem = (item: string): string => item.replace(/%(25|20|2C)/g, (code) => decodeURIComponent(code));
 
-const POLICY_LABELS = [
-  LABEL.windowBefore,
-  LABEL.replacedRetention,
-  LABEL.suspendedTasks,
-  LABEL.credentialsVersion,
-  LABEL.tlsVersion,
-];
+const POLICY_LABELS = [LABEL.windowBefore, LABEL.replacedRetention, LABEL.credentialsVersion, LABEL.tlsVersion];
 
-export const showsPolicy = ({ labels }: { labels: Labels }): boolean => POLICY_LABELS.some((name) => name in labels);
+export const showsPolicy = ({ labels }: { labels: Labels }): boolean =>
+  !otherOwner(labels) && POLICY_LABELS.some((name) => name in labels);

@@ -30,7 +30,21 @@ export interface HeldTask extends Task {
   /** A cron's start date as it was written; Manager works out the first run in its offset. */
   cronStart?: string;
   runs: RunState;
+  /** Manager holds it enabled, with no schedule. The other fields are the task's own, so `enabled` is false. */
+  isParked?: boolean;
+  /** Manager holds another location or other filters than the task's own, so it must not be run. */
+  hasStandIns?: boolean;
 }
+
+export interface Snapshot {
+  taskId: string;
+  takenAt: number;
+}
+
+/** What one bucket holds under one cluster id. */
+export type Listing =
+  | { snapshots: Snapshot[] }
+  | { snapshots?: undefined; failure: string /** No node can use it, so no backup can. */; isInaccessible: boolean };
 
 export interface Run {
   id: string;
@@ -58,3 +72,16 @@ export const runsOnce = ({ cron, intervalSeconds }: Pick<Timing, "cron" | "inter
 export const isPaused = ({ enabled, runs }: HeldTask): boolean => !enabled || runs.clusterSuspended;
 
 export const isRunning = ({ runs }: HeldTask): boolean => runs.status === "RUNNING" || runs.status === "STOPPING";
+
+export const hasRun = ({ runs }: HeldTask): boolean => runs.status !== "NEW" || runs.lastSuccess !== undefined;
+
+/** As `provider:bucket`. Manager counts a bucket twice that is listed under two datacenters. */
+export function bucketsOf({ location }: Record<string, unknown>): string[] {
+  const locations = Array.isArray(location) ? location : [];
+  return [...new Set(locations.map((item) => String(item).split(":").slice(-2).join(":")))];
+}
+
+/** Without the id and the run state: Manager would store counters that are sent back to it. */
+export function copyOf({ id, cronStart, runs, isParked, hasStandIns, ...task }: HeldTask): Task {
+  return { ...task, labels: { ...task.labels }, properties: { ...task.properties } };
+}

@@ -23,7 +23,9 @@ const manifest = (name, spec, kind = "ScyllaCluster") => ({
 
 /** A sound request for an operation, about the backup `nightly` of a cluster. */
 function attempt(client, { method, template, operationId }, key) {
-  const path = template.replace("{namespace}/{name}", key).replace("{type}/{task}", "backup/nightly");
+  const path = template
+    .replace("{namespace}/{name}", key)
+    .replace("{type}/{task}", operationId === "deleteTask" ? "backup/old" : "backup/nightly");
   const body = operationId === "planManifest" ? manifest(key.split("/")[1], { backups: [NIGHTLY] }) : undefined;
   return client.send(method, path, { body });
 }
@@ -70,13 +72,21 @@ describe.concurrent("the REST API", () => {
     const allowed = async (client, key) => {
       const statuses = [];
       for (const operation of OF_ONE_CLUSTER) statuses.push((await attempt(client, operation, key)).status);
-      expect(statuses.filter((status) => ![200, 202, 403].includes(status))).toEqual([]);
+      // There is no retired backup to delete.
+      expect(statuses.filter((status) => ![200, 202, 403, 404].includes(status))).toEqual([]);
       return OF_ONE_CLUSTER.filter((_, index) => statuses[index] !== 403).map(({ operationId }) => operationId);
     };
     expect(await allowed(nobody, site.key())).toEqual([]);
     expect(await allowed(getter, site.key())).toEqual(READS);
     expect(await allowed(lister, site.key())).toEqual(READS);
-    expect(await allowed(dbPatcher, site.key())).toEqual(["resyncCluster", "runTask", "pauseTask", "resumeTask"]);
+    expect(await allowed(dbPatcher, site.key())).toEqual([
+      "resyncCluster",
+      "runTask",
+      "pauseTask",
+      "resumeTask",
+      "confirmTask",
+      "deleteTask",
+    ]);
     expect(await allowed(dbPatcher, site.key("other"))).toEqual([]);
     expect((await getter.get(`/v1/clusters/${site.key("absent")}`)).status).toBe(404);
 
@@ -185,15 +195,17 @@ describe.concurrent("the REST API", () => {
       { field: "retention", from: 9, to: 3 },
     ]);
 
-    const held = { ...NIGHTLY, retention: 9, keyspace: ["ks1"] };
     const removal = await propose({ repairs: [{ ...WEEKLY, cron: "0 6 * * 0" }, { name: "once" }] });
     expect(actions(removal)).toEqual(["update weekly", "create once", "remove nightly"]);
     expect(removal.tasks[0].changes).toEqual([{ field: "cron", from: "0 5 * * 0", to: "0 6 * * 0" }]);
     expect(removal.tasks.map(({ runsAtOnce }) => runsAtOnce)).toEqual([false, true, false]);
-    expect(removal.orphanedBackups).toMatchObject([{ name: "nightly", id, location: ["s3:vault"] }]);
 
-    const rename = await propose({ backups: [{ ...held, name: "daily" }], repairs: [WEEKLY] });
-    expect(rename.tasks[0]).toMatchObject({ id, action: "rename", changes: [{ from: "nightly", to: "daily" }] });
+    const rename = await propose({ backups: [{ ...NIGHTLY, name: "daily" }], repairs: [WEEKLY] });
+    expect(rename.tasks[0]).toMatchObject({
+      id,
+      action: "rename",
+      changes: [{ from: "nightly", to: "daily" }, ...drift.tasks[0].changes],
+    });
     expect(rename.orphanedBackups).toEqual([]);
 
     const bad = await propose({
@@ -308,7 +320,7 @@ describe.concurrent("the REST API", () => {
       expect((await attempt(api, operation, site.key("absent"))).status).toBe(404);
     }
     for (const operation of OPERATIONS) {
-      const { status, headers } = await attempt(api, { ...operation, method: "DELETE" }, site.key());
+      const { status, headers } = await attempt(api, { ...operation, method: "PUT" }, site.key());
       expect([status, headers.allow]).toEqual([405, expect.stringContaining(operation.method)]);
     }
 
@@ -368,7 +380,10 @@ describe.concurrent("the REST API", () => {
   });
 
   test("gives every successful answer in the contract", async (context) => {
-    const { site, api } = await openApi(context);
+    const { site, api } = await openApi(context, { backups: [NIGHTLY, { ...NIGHTLY, name: "old", retention: 9 }] });
+    site.manager.recordRun(site.key(), "backup", "old", { status: "DONE" });
+    await site.edit({ backups: [NIGHTLY] });
+    await site.resync();
     const promised = OPERATIONS.flatMap(({ operationId, responses }) =>
       Object.keys(responses).flatMap((status) => (status < 300 ? `${operationId} ${status}` : [])),
     );

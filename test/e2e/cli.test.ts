@@ -120,7 +120,6 @@ describe.concurrent("the command line", () => {
       '  update repair "weekly"',
       '    cron: "0 5 * * 0" -> "0 6 * * 0"',
       '  remove backup "nightly"',
-      expect.stringContaining('  warning: removing backup "nightly" orphans its snapshots'),
       "",
     ]);
 
@@ -160,6 +159,33 @@ describe.concurrent("the command line", () => {
     const waited = await cli("resync --wait");
     expect(waited.code).toBe(2);
     expect(cells(waited.stdout).at(-1).slice(0, 3)).toEqual(["tokenless", "<none>", "error"]);
+  });
+
+  test("task confirm releases a guard, and task delete says what a retired backup gives up", async (context) => {
+    const { expect } = context;
+    const old = { ...NIGHTLY, name: "old", cron: "0 4 * * *" };
+    const { site, cli } = await openCli(context, { backups: [{ ...NIGHTLY, retention: 30 }, old] });
+    for (let night = 0; night < 4; night++) {
+      await site.manager.runScheduled();
+      site.manager.ageSnapshots(12 * 86_400_000);
+    }
+    await site.edit({ backups: [NIGHTLY] });
+    await site.resync();
+    expect((await cli("status db")).stdout).toMatch(/backup\/nightly .* guarded: .*\n.*backup\/old +retired /);
+    expect((await cli("plan db")).stdout).toContain("would, once confirmed, purge 2 of its 4 snapshots");
+    expect((await cli("task confirm db backup/nightly")).code).toBe(0);
+    expect(site.task("nightly").properties.retention).toBe(3);
+
+    expect(await cli("task delete db backup/nightly")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("only a retired"),
+    });
+    expect((await cli("task delete db backup/old --dry-run")).stdout).toMatch(
+      /its 3 snapshots .* 30 days .* 1 of them [^\n]*\n$/,
+    );
+    expect(site.task("old")).toBeDefined();
+    expect((await cli("task delete db backup/old")).stdout).toMatch(/its 3 snapshots .*\n.* deleted\n$/);
+    expect(site.task("old")).toBeUndefined();
   });
 
   test("trusts the CA that it is given, and no other", async (context) => {

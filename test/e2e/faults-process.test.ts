@@ -22,7 +22,9 @@ const waitsForRedis = (site, expect) =>
 
 const slowUpdate = (site, ms) => site.manager.inject({ kind: "delay", method: "PUT", ms, times: 1 });
 const retentionsWritten = (site) =>
-  site.serviceWrites().flatMap(({ method, body }) => (method === "PUT" ? body.properties.retention : []));
+  site
+    .serviceWrites()
+    .flatMap(({ method, body }) => (method === "PUT" && body.properties ? body.properties.retention : []));
 
 // Those that wait longest come first, so that the others run meanwhile.
 describe.concurrent("the service survives when", () => {

@@ -34,17 +34,18 @@ describe.concurrent("a deleted ScyllaCluster", () => {
     expect(site.manager.cluster(site.key()).labels[OWNER]).toBe((await site.read()).metadata.uid);
   });
 
-  test("keeps its backups, paused, when a new one of its name does not list them", async (context) => {
+  test("keeps its backups, retired, when a new one of its name does not list them", async (context) => {
     const { expect } = context;
     const site = await openSite(stack, context);
     await site.create({ backups: [NIGHTLY], repairs: [WEEKLY] });
     const service = await site.start();
     const { backups } = await site.inSync();
+    await site.manager.runScheduled();
     await service.stop("SIGTERM");
     await site.remove();
     await site.create();
     await site.start();
-    expect((await site.resync()).notices).toEqual([expect.stringMatching(/backup "nightly" belongs to an earlier/)]);
+    expect((await site.resync()).tasks).toMatchObject([{ name: "nightly", verdict: "retired" }]);
     expect(switches(site)).toEqual({ nightly: false });
     await site.expectRest();
 
@@ -64,7 +65,8 @@ describe.concurrent("a deleted ScyllaCluster", () => {
     await site.start({ RESYNC_INTERVAL: "1s" });
     await twoMoreSweeps(site, expect);
     expect(switches(site)).toEqual({ nightly: false });
-    expect(site.writes()).toHaveLength(1);
+    // One to record that the service stopped it, and one to stop it.
+    expect(site.writes()).toHaveLength(2);
   });
 
   test("gets its tasks back under another instance too, as when Kubernetes is rebuilt", async (context) => {
@@ -280,7 +282,7 @@ describe.concurrent("Events", () => {
       'TaskCreated: created backup "nightly"; created repair "weekly"',
       expect.stringMatching(/^TaskFailing: repair "weekly": Manager refused the task: .*no keyspace matched/),
       'TaskPutBack: put back backup "nightly": retention 1 → 5',
-      expect.stringMatching(/^TaskRemoved: removed backup "nightly", orphaning its snapshots: .* 30 days old$/),
+      'TaskRemoved: removed backup "nightly"',
       'TaskUpdated: updated backup "nightly": retention 3 → 5',
     ]);
     expect(await site.kube.kubectl(["describe", "scyllacluster", "-n", site.namespace, "db"])).toMatch(

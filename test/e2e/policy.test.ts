@@ -138,7 +138,7 @@ describe.concurrent("a policy", () => {
     await site.inSync();
     expect(switches(site)).toEqual({ nightly: true, once: true, weekly: true });
     await expect.poll(() => site.task("once").success_count).toBe(1);
-    expect(Object.keys(site.manager.cluster(site.key()).labels)).toHaveLength(2);
+    expect(site.manager.cluster(site.key()).labels).not.toHaveProperty(["scylla-task-sync.dev/suspended-tasks"]);
   });
 
   test("sends CQL credentials from a labelled Secret only, follows them, and takes them away", async (context) => {

@@ -49,7 +49,10 @@ test("npm start shows every verdict, its commands work as pasted, and Ctrl-C lea
 
   const rows = [...npm.output().matchAll(/^ {2}\S+\/\S+ +(?:backup|repair) +\S+ +(\w+) +(\S+)$/gm)];
   expect(new Set(rows.map(([, verdict]) => verdict))).toEqual(new Set(VERDICTS));
-  for (const [, verdict, id] of rows) expect(id).toMatch(verdict === "error" ? "(refused)" : /^[-0-9a-f]{36}$/);
+  // Of the two in error, one is refused, and the other is guarded.
+  expect(rows.filter(([, , id]) => !/^[0-9a-f-]{36}$/.test(id)).map((row) => row.slice(1))).toEqual([
+    ["error", "(refused)"],
+  ]);
 
   const commands = [...npm.output().matchAll(/^ {2}# .*\n {2}(.*)$/gm)].map(([, command]) => command);
   const [edit, patch, readStatus, seeTasks, resync, listVerdicts, ...untried] = commands;

@@ -309,7 +309,8 @@ describe.concurrent("a ScyllaCluster's tasks", () => {
       const before = accepted().length;
       await site.resync(name);
       expect(accepted(), name).toHaveLength(before);
-      expect(before, name).toBe(1 + site.tasks(name).length);
+      // The registration, and the record of its hosts.
+      expect(before, name).toBe(2 + site.tasks(name).length);
     }
   });
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LABEL } from "../../src/tasks/labels.ts";
-import { changesManager } from "../../src/tasks/plan/plan.ts";
+import { changesManager } from "../../src/tasks/plan/step.ts";
 import {
   backup,
   HOUR,

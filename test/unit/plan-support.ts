@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { Application } from "../../src/controllers/cluster/apply.ts";
 import { Attempts } from "../../src/controllers/cluster/attempts.ts";
-import { makePlan } from "../../src/controllers/cluster/cluster-plan.ts";
+import { ClusterPlanner } from "../../src/controllers/cluster/cluster-plan.ts";
 import { renderSync } from "../../src/controllers/cluster/reporter.ts";
-import { changesManager } from "../../src/tasks/plan/plan.ts";
+import { Facts } from "../../src/tasks/plan/facts.ts";
+import { changesManager } from "../../src/tasks/plan/step.ts";
 
 export const NOW = Date.parse("2027-01-15T10:20:30Z");
 export const HOUR = 3_600_000;
@@ -29,7 +30,7 @@ export const heldTask = (fields = {}) => ({
   runs: { status: "NEW", clusterSuspended: false, ...fields.runs },
 });
 
-/** One cluster, synced by the service's own plan, apply and report, with a Manager that takes every write. */
+/** One cluster, synced by the service's own plan, apply and report, with a Manager that takes every write and runs nothing. */
 export class World {
   now = NOW;
   owner = { instance: "here", uid: "uid-1" };
@@ -43,20 +44,29 @@ export class World {
 
   task = (name) => this.held.find((task) => task.name === name);
 
-  plan = (spec, policy = {}) => this.#makePlan(this.#observe(spec, policy)).steps;
+  plan = (spec, policy = {}) => this.#planner(spec, policy).plan().steps;
 
   writes = (spec, policy = {}) => this.plan(spec, policy).filter(changesManager);
 
+  /** Returns the first plan. */
   async sync(spec, policy = {}) {
-    const observation = this.#observe(spec, policy);
-    const plan = this.#makePlan(observation);
-    const application = new Application(observation, plan, this.#manager, new Attempts());
-    await application.run();
-    this.status = renderSync(observation.cluster, { state: {}, application }, this.now).status;
-    return plan.steps;
+    const { steps } = this.#planner(spec, policy).plan();
+    const planner = this.#planner(spec, policy);
+    const application = new Application(planner, { manager: this.#manager }, new Attempts());
+    await application.registration.register([]);
+    await application.converge();
+    this.status = renderSync(planner.observation.cluster, { state: {}, application }, this.now).status;
+    return steps;
   }
 
-  #makePlan = (observation) => makePlan(this.owner.instance, observation, { now: this.now });
+  #planner(spec, policy) {
+    const facts = Object.assign(new Facts(), { version: "3.12.0" });
+    return new ClusterPlanner(this.#observe(spec, policy), {
+      instance: this.owner.instance,
+      now: () => this.now,
+      facts,
+    });
+  }
 
   #observe(spec, policy) {
     const { owner, status, registration, held } = this;
@@ -82,7 +92,9 @@ export class World {
     },
     updateTask: async (_, held, task) => Object.assign(this.#byId(held), structuredClone(task)),
     disableTask: async (_, held) => Object.assign(this.#byId(held), { enabled: false }),
-    removeTask: async (_, held) => this.held.splice(this.held.indexOf(this.#byId(held)), 1),
+    listHostIds: async () => ["host"],
+    listSnapshots: async () => ({ snapshots: [] }),
+    deleteTask: async (_, held) => this.held.splice(this.held.indexOf(this.#byId(held)), 1),
     startTask: async (_, { id }) => this.starts.push(id),
   };
 }

@@ -45,15 +45,11 @@ describe("ownership", () => {
     expect(steps).toMatchObject(Array(2).fill({ problems: [{ field: "name" }], write: undefined, remove: false }));
   });
 
-  test("a new ScyllaCluster of an old name gets its tasks back, and loses no snapshots of the others", async () => {
-    const world = await synced({ backups: [backup("a"), backup("b", { retention: 9 })] });
-    for (const task of world.held) task.enabled = false;
-    Object.assign(world, { owner: { instance: "here", uid: "uid-2" }, status: { backups: [], repairs: [] } });
-    await world.sync(one());
-    expect(world.held).toMatchObject([
-      { id: "id-1", enabled: true },
-      { id: "id-2", enabled: false },
-    ]);
+  test("a new ScyllaCluster of an old name gets back the tasks that format 1 disabled", async () => {
+    const labels = { [LABEL.instance]: "here", [LABEL.ownerUid]: "uid-0" };
+    const world = new World([heldTask({ name: "a", cron: "@daily", enabled: false, labels })]);
+    await world.sync(nightly());
+    expect(world.held).toMatchObject([{ id: "held", enabled: true }]);
   });
 });
 

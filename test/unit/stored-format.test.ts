@@ -19,6 +19,16 @@ test("label names", () => {
     suspendedTasks: "scylla-task-sync.dev/suspended-tasks",
     credentialsVersion: "scylla-task-sync.dev/cql-credentials-version",
     tlsVersion: "scylla-task-sync.dev/cql-tls-version",
+    owner: "scylla-task-sync.dev/owner",
+    appliedSpec: "scylla-task-sync.dev/applied-spec",
+    parked: "scylla-task-sync.dev/parked",
+    retired: "scylla-task-sync.dev/retired",
+    lostId: "scylla-task-sync.dev/lost-id",
+    database: "scylla-task-sync.dev/database",
+    earlierBackups: "scylla-task-sync.dev/earlier-backups",
+    orphans: "scylla-task-sync.dev/orphaned-snapshots",
+    provisionalId: "scylla-task-sync.dev/provisional-id",
+    earlierIds: "scylla-task-sync.dev/earlier-ids",
     tlsFlagsBefore: "scylla-task-sync.dev/cql-tls-flags-before",
   });
 });
@@ -45,9 +55,10 @@ test("label values, as they are written", async () => {
     },
     { backups: [{ name: "a", retentionDays: 30, window }], repairs: [{ name: "r", window }] },
   );
-  expect(world.task("a").labels).toEqual(STORED);
+  expect(world.task("a").labels).toEqual({ ...STORED, "scylla-task-sync.dev/applied-spec": "gfhVVk_c6JKMUCj7 3 30" });
   expect(world.task("r").labels).toEqual({
     ...OWNER,
+    "scylla-task-sync.dev/applied-spec": expect.stringMatching(/^\S{16} 0 0$/),
     "scylla-task-sync.dev/optional-fields": "retryWait ignoreDownHosts",
     "scylla-task-sync.dev/window-before": "none",
   });

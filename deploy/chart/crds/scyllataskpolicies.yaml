@@ -78,6 +78,9 @@ spec:
                         minLength: 1
                         maxLength: 1024
                         description: The name of a task in the ScyllaCluster's spec.backups.
+                      allowPurge:
+                        type: boolean
+                        description: Apply the retention to the letter, with no guard, whatever snapshots that purges.
                       retentionDays:
                         type: integer
                         minimum: 0

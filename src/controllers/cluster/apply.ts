@@ -1,176 +1,130 @@
-import { SecretError } from "../../kubernetes/secrets.ts";
-import type { ManagerClient } from "../../manager/client.ts";
 import { taskKey } from "../../resources/task-types.ts";
-import { LABEL, withLabels, writeList } from "../../tasks/labels.ts";
+import { isOwnedBy } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
-import { blocksRemoval, type Write } from "../../tasks/plan/plan.ts";
-import { showsStart } from "../../tasks/status/cluster-status.ts";
+import { unpark } from "../../tasks/plan/parking.ts";
+import type { Step } from "../../tasks/plan/step.ts";
 import type { Acts } from "../../tasks/status/events.ts";
 import type { StepResult } from "../../tasks/status/task-reports.ts";
 import type { Attempts } from "./attempts.ts";
-import type { Plan } from "./cluster-plan.ts";
-import { isRegistered } from "./cluster-plan.ts";
-import type { CqlWrite } from "./cql.ts";
-import { describeCqlWrite } from "./cql.ts";
-import type { Observation } from "./observe.ts";
+import type { ClusterPlanner, Plan, Sources } from "./cluster-plan.ts";
+import { RegistrationWrites } from "./registration-writes.ts";
+import { TaskWrites } from "./task-writes.ts";
 
-/** Carries out a plan, one write at a time. What was done stays on record here if an outage cuts it short. */
+/** Far more than any plan needs. It ends a sync whose plans would never agree with their own writes. */
+const MOST_PASSES = 25;
+
+/** Takes Manager to what the spec asks, one write at a time. It plans again wherever a write's result matters. */
 export class Application {
-  readonly results: StepResult[];
-  registration: Registration | undefined;
-  /** Why the registration is not as it should be. */
-  registrationError: string | undefined;
-  registrationWritten = false;
-  readonly cqlWritten: CqlWrite[] = [];
-  readonly cqlRefusals: string[] = [];
+  readonly registration: RegistrationWrites;
+  readonly #tasks: TaskWrites;
+  /** Undefined once a write has outdated it. */
+  #plan: Plan | undefined;
+  /** Why no task may be written, though Manager has the registration. */
+  #halt: string | undefined;
 
   constructor(
-    readonly observation: Observation,
-    readonly plan: Plan,
-    private readonly manager: ManagerClient,
+    readonly planner: ClusterPlanner,
+    private readonly sources: Sources,
     private readonly attempts: Attempts,
   ) {
-    this.results = plan.steps.map((step) => ({ step, held: step.held }));
-    this.registration = observation.inManager.registration;
-    if (observation.token instanceof SecretError) this.registrationError = observation.token.message;
+    this.registration = new RegistrationWrites(planner, sources.manager, attempts);
+    this.#tasks = new TaskWrites(planner, sources.manager, attempts);
+  }
+
+  /** What is still to do, if anything. */
+  get plan(): Plan {
+    this.#plan ??= this.planner.plan();
+    return this.#plan;
+  }
+
+  get error(): string | undefined {
+    return this.registration.error ?? this.#halt;
+  }
+
+  get results(): StepResult[] {
+    return this.plan.steps.map((step) => ({ step, refusal: this.#tasks.refusalOf(step) }));
   }
 
   get acts(): Acts {
-    const { observation, plan, results } = this;
-    const { id, registration: before } = observation.inManager;
-    const registration =
-      before && this.registrationWritten ? { id, changes: plan.registration?.changes ?? [] } : undefined;
-    return {
-      owner: plan.owner,
-      policy: observation.policy,
-      registration,
-      cql: this.cqlWritten.map(describeCqlWrite),
-      results,
-    };
+    const { observation, owner, registration } = this.planner;
+    const { changes, cqlChanges, formerId } = this.registration;
+    const { policy } = observation;
+    return { owner, policy, id: registration?.id, formerId, changes, cqlChanges, tasks: this.#tasks.acts };
   }
 
-  async run(): Promise<void> {
-    await this.#register();
-    if (!this.registration) return;
-    const { id } = this.registration;
+  /** Asks Manager all that the plan needs, and writes nothing. */
+  async survey(): Promise<Plan> {
+    this.#plan = await this.planner.settle(this.sources);
+    return this.#plan;
+  }
 
-    // Noted first: a task that was disabled and not noted would pass for one that an administrator disabled.
-    await this.#noteSuspensions();
-    for (const result of this.results) if (result.step.disable) await this.#disable(id, result);
+  forgetPlan(): void {
+    this.#plan = undefined;
+  }
+
+  async converge({ retriesRefused = false } = {}): Promise<void> {
+    if (retriesRefused) this.attempts.forgetRefusals();
+    for (let pass = 0; this.planner.registration; pass++) {
+      if (pass === MOST_PASSES) throw new Error("the plan keeps changing");
+      this.#plan = undefined;
+      const plan = await this.planner.settle(this.sources);
+      if (await this.#advance(plan, this.planner.registration)) continue;
+      this.#plan = plan;
+      if (this.#tasks.needsReadingBack) await this.readTasks();
+      return;
+    }
+    this.#plan = undefined;
+  }
+
+  async readTasks(): Promise<void> {
+    const { registration, tasks } = this.planner;
+    const listed = registration && (await this.sources.manager.listTasks(registration.id));
+    for (const task of listed ?? []) if (tasks.has(task.id)) tasks.set(task.id, unpark(task));
+    this.#plan = undefined;
+  }
+
+  /** Does the first part of the plan that has anything to do, and tells whether there was one. */
+  async #advance(plan: Plan, held: Registration): Promise<boolean> {
+    const { planner, registration } = this;
+    const { id } = held;
+    if (plan.needsNewId) return this.#move(held);
+
+    // Noted first: a task that was stopped and not noted would pass for one that an administrator stopped.
+    const isRecorded = await registration.record(held, plan);
+    this.#halt = isRecorded ? undefined : `Manager refused the cluster's labels: ${registration.recordsRefusal}`;
+    // Those that are held back go first, since their runs would purge for the others once those are disabled.
+    const byUrgency = plan.steps.toSorted((a, b) => Number(b.stop === "held") - Number(a.stop === "held"));
+    const hasDisabled = await inTurn(byUrgency, (step) => this.#tasks.disable(id, step));
     // A registration that was ours still serves its tasks while a new token is missing or refused.
-    if (!this.registrationWritten && !isRegistered(this.observation, this.plan)) return;
+    if (!isOwnedBy(held.labels, planner.owner) || !isRecorded) return hasDisabled;
+    if (plan.inheritedSecrets && planner.registration !== held) return true;
 
-    for (const write of this.plan.cql) await this.#writeCql(this.registration, write);
-    for (const result of this.results) if (result.step.desired) await this.#write(id, result);
-    for (const result of this.results) if (!result.step.desired) await this.#removeOrKeep(id, result);
-    await this.#noteSuspensions();
-    await this.#readBackStarts(id);
+    for (const write of plan.cql) await registration.writeCql(planner.registration ?? held, write);
+    return (await this.#writeTasks(id, plan.steps)) || hasDisabled;
   }
 
-  async #register(): Promise<void> {
-    const { token, cluster } = this.observation;
-    const { desired, changes } = this.plan.registration ?? {};
-    if (!desired || token instanceof SecretError) return;
-    const refusal = await this.attempts.attempt("registration", [token.version, cluster.uid], () =>
-      this.registration ? this.manager.updateCluster(desired) : this.manager.createCluster(desired),
-    );
-    if (refusal) {
-      const hint = refusal.includes("unable to connect") ? "; a wrong auth token looks the same" : "";
-      this.registrationError = `Manager refused the cluster: ${refusal}${hint}`;
-      return;
-    }
-    this.registration = desired;
-    this.registrationWritten = true;
-    if (changes?.some(({ field }) => field === "authToken")) this.attempts.endWaits();
+  async #move(held: Registration): Promise<boolean> {
+    // Without a token, the cluster could not be registered again.
+    if (!this.registration.error) await this.registration.moveToNewId(held);
+    return !this.registration.error;
   }
 
-  async #writeCql(held: Registration, write: CqlWrite): Promise<void> {
-    const { part, version, values } = write;
-    const desired = write.apply(held);
-    const refusal = await this.attempts.attempt(`cql/${part}`, [version], async () => {
-      // Before the label goes, which is all that says whose they are.
-      if (!values) await this.manager.deleteClusterSecret(held.id, part === "tls" ? "ssl_user_cert" : "cql_creds");
-      await this.manager.updateCluster(desired, values);
-    });
-    if (refusal) {
-      this.cqlRefusals.push(`Manager refused cql.${part}Secret: ${refusal}`);
-      return;
-    }
-    this.registration = desired;
-    this.cqlWritten.push(write);
-    // A backup is checked over CQL, so new credentials may be what it was waiting for.
-    this.attempts.endWaits();
-  }
+  async #writeTasks(id: string, steps: Step[]): Promise<boolean> {
+    const tasks = this.#tasks;
+    const isBlocked = tasks.isBlocked(steps);
+    const [free, blocked] = [steps.filter((step) => !isBlocked(step)), steps.filter(isBlocked)];
+    // What is to run waits for what is to stop, because a backup that cannot be parked may hold others back.
+    const stopping = free.filter(({ held, stop, remove }) => held && (stop || remove));
+    if (await inTurn(stopping, async (step) => (await tasks.remove(id, step)) || tasks.write(id, step))) return true;
 
-  async #noteSuspensions(): Promise<void> {
-    const held = this.registration;
-    const names = this.results.flatMap(({ step, held: task, removed }) => {
-      const awaitsResume = step.write?.task.enabled && step.wasSuspended && !task?.enabled;
-      return !removed && (step.suspended || awaitsResume) ? [step, task ?? step].map(taskKey) : [];
-    });
-    const label = writeList([...new Set(names)].sort()) || undefined;
-    if (!held || held.labels[LABEL.suspendedTasks] === label) return;
-    const desired = { ...held, labels: withLabels(held.labels, { [LABEL.suspendedTasks]: label }) };
-    const refusal = await this.attempts.attempt("suspensions", [label], () => this.manager.updateCluster(desired));
-    if (!refusal) this.registration = desired;
+    const wanted = new Set(blocked.flatMap(({ write }) => (write ? taskKey(write.task) : [])));
+    for (const step of blocked) if (step.held && wanted.has(taskKey(step.held))) await tasks.stepAside(id, step);
+    return inTurn([...free, ...blocked], (step) => tasks.write(id, step));
   }
+}
 
-  async #disable(clusterId: string, result: StepResult): Promise<void> {
-    const { held } = result;
-    if (!held) return;
-    result.refusal = await this.attempts.attempt(`disable/${held.id}`, [], async () => {
-      await this.manager.disableTask(clusterId, held);
-      result.held = { ...held, enabled: false, runs: { ...held.runs, nextRun: undefined } };
-      result.disabled = true;
-    });
-  }
-
-  async #write(clusterId: string, result: StepResult): Promise<void> {
-    const { write, desired } = result.step;
-    if (!write) return;
-    const request = [desired?.spec, desired?.rules];
-    result.refusal ??= await this.attempts.attempt(taskKey(result.step), request, () =>
-      result.held ? this.#update(clusterId, result, write) : this.#create(clusterId, result, write),
-    );
-  }
-
-  async #create(clusterId: string, result: StepResult, { task }: Write): Promise<void> {
-    const id = await this.manager.createTask(clusterId, task);
-    result.held = { ...task, id, runs: { status: "NEW", clusterSuspended: false } };
-    result.written = true;
-  }
-
-  async #update(clusterId: string, result: StepResult, { task, runNow }: Write): Promise<void> {
-    const { held } = result;
-    if (!held) return;
-    await this.manager.updateTask(clusterId, held, task);
-    result.held = { ...task, id: held.id, runs: { ...held.runs, nextRun: undefined } };
-    result.written = true;
-    if (runNow) await this.manager.startTask(clusterId, held);
-  }
-
-  async #removeOrKeep(clusterId: string, result: StepResult): Promise<void> {
-    const { held, step } = result;
-    if (!held || !step.remove) return;
-    const isBlocked = this.results.some(
-      (other) => other.step.type === step.type && blocksRemoval({ desired: other.step.desired, held: other.held }),
-    );
-    if (isBlocked) {
-      result.keptRunning = true;
-      return this.#write(clusterId, result);
-    }
-    result.refusal = await this.attempts.attempt(`remove/${held.id}`, [], async () => {
-      await this.manager.removeTask(clusterId, held);
-      result.removed = true;
-    });
-  }
-
-  /** Manager chose the start of a task that was created without one; status would otherwise change at the next sweep. */
-  async #readBackStarts(clusterId: string): Promise<void> {
-    const created = this.results.filter(({ step, written }) => written && !step.held);
-    if (!created.some(({ step, held }) => held?.start === undefined && step.desired && showsStart(step.desired)))
-      return;
-    const tasks = new Map((await this.manager.listTasks(clusterId))?.map((task) => [task.id, task]));
-    for (const result of created) result.held = tasks.get(result.held?.id ?? "") ?? result.held;
-  }
+async function inTurn(steps: Step[], act: (step: Step) => Promise<boolean>): Promise<boolean> {
+  let hasActed = false;
+  for (const step of steps) if (await act(step)) hasActed = true;
+  return hasActed;
 }

@@ -1,27 +1,59 @@
-import type { Claims, Stored } from "../../queue/claims.ts";
+import type { Claim, Claims, Stored } from "../../queue/claims.ts";
+import type { KeyQueue } from "../../queue/key-queue.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
+import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
+import type { TaskReport } from "../../tasks/status/report.ts";
 import type { Controller, Result, Turn } from "../controller.ts";
-import type { SyncUses } from "./sync.ts";
+import type { SyncResult, SyncUses, TaskRequest } from "./sync.ts";
 import { Sync } from "./sync.ts";
 
 /** A sync that finds nothing to do is over in a few milliseconds, so an edit waits for it and not for a new turn. */
 const EDIT_PATIENCE_MS = 160;
+const REQUEST_PATIENCE_MS = 15_000;
 
 export class ClusterController implements Controller {
   readonly kind = SCYLLA_CLUSTER;
 
   constructor(
     private readonly claims: Claims,
+    private readonly queue: KeyQueue,
     private readonly uses: SyncUses,
   ) {}
 
-  async reconcile(name: ObjectName, turn: Turn): Promise<Result> {
-    const claim = await this.claims.claim(keyOf(name), turn.urgent ? EDIT_PATIENCE_MS : 0);
+  reconcile(name: ObjectName, turn: Turn): Promise<Result> {
+    return this.#underClaim(name, turn.urgent ? EDIT_PATIENCE_MS : 0, (claim) =>
+      new Sync(this.uses, name, claim, turn).run(),
+    );
+  }
+
+  /** Syncs the cluster at once, and acts on one task as part of that. Returns the task as it then is, if it still is. */
+  async act(cluster: ScyllaCluster, request: TaskRequest): Promise<TaskReport | undefined> {
+    const turn = { urgent: true, outages: 0, countCall: () => {} };
+    const {
+      report,
+      step,
+      error,
+      requeueAfterMs = Infinity,
+    } = await this.#underClaim(cluster, REQUEST_PATIENCE_MS, (claim) =>
+      new Sync(this.uses, cluster, claim, turn).runFor(cluster, request),
+    );
+    // The act is done, so a Redis that fails now must not make it look failed. A sweep follows its return.
+    if (requeueAfterMs < Infinity) await this.queue.addRetry(keyOf(cluster), requeueAfterMs).catch(() => {});
+    if (error) throw error;
+    return report?.tasks.find(({ id }) => id === step?.held?.id);
+  }
+
+  async #underClaim<Done extends SyncResult>(
+    name: ObjectName,
+    patienceMs: number,
+    sync: (claim: Claim) => Promise<Done>,
+  ) {
+    const claim = await this.claims.claim(keyOf(name), patienceMs);
     let stored: Stored | undefined;
     try {
-      const result = await new Sync(this.uses, name, claim, turn).run();
+      const result = await sync(claim);
       stored = result.stored;
       return result;
     } finally {

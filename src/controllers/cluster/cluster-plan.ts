@@ -1,66 +1,158 @@
 import { SecretError } from "../../kubernetes/secrets.ts";
-import type { Policy } from "../../resources/policy.ts";
-import { listOf, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import type { ManagerClient } from "../../manager/client.ts";
+import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import type { DesiredTask } from "../../tasks/desired/desired-tasks.ts";
 import { desiredTasks } from "../../tasks/desired/desired-tasks.ts";
 import type { Owner } from "../../tasks/labels.ts";
-import { isOwnedBy, LABEL, readList } from "../../tasks/labels.ts";
-import type { Registration } from "../../tasks/model.ts";
+import { isInherited, LABEL, readList, writeList } from "../../tasks/labels.ts";
+import type { HeldTask, Registration, Task } from "../../tasks/model.ts";
+import { hasRecordedHosts } from "../../tasks/plan/database.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
-import type { Step } from "../../tasks/plan/plan.ts";
-import { changesManager, planTasks } from "../../tasks/plan/plan.ts";
+import type { Question } from "../../tasks/plan/facts.ts";
+import { Facts } from "../../tasks/plan/facts.ts";
+import type { TasksPlan } from "../../tasks/plan/plan.ts";
+import { planTasks } from "../../tasks/plan/plan.ts";
 import { desiredRegistration, foreignOwnerError, registrationChanges } from "../../tasks/plan/registration.ts";
+import type { Intent, Planning } from "../../tasks/plan/step.ts";
 import type { CqlWrite } from "./cql.ts";
 import { planCql } from "./cql.ts";
 import { Blocked } from "./failure.ts";
 import type { Observation } from "./observe.ts";
 
-export interface Plan {
-  owner: Owner;
-  /** Absent where the registration is as it should be, and where there is no token to write it with. */
-  registration?: { desired: Registration; changes: Change[] };
+export interface Plan extends TasksPlan {
   cql: CqlWrite[];
-  steps: Step[];
 }
 
-export function makePlan(
-  instance: string,
-  { cluster, policy, inManager, token, cql }: Observation,
-  hints: { now: number; knownIds?: string[]; credentialsLost?: boolean },
-): Plan {
-  const { id, registration: held, tasks } = inManager;
-  const foreign = held && foreignOwnerError(held, instance);
-  if (foreign) throw new Blocked(foreign);
-
-  const owner = { instance, uid: cluster.uid };
-  const steps = planTasks({
-    desired: desiredTasks(cluster.spec, policy?.spec),
-    held: tasks,
-    status: cluster.status,
-    owner,
-    now: hints.now,
-    suspendAll: policy?.spec.suspend,
-    suspended: suspendedTasks(held, policy),
-    knownIds: hints.knownIds,
-  });
-  const plan: Plan = { owner, steps, cql: planCql(cql, held, hints.credentialsLost === true) };
-  if (token instanceof SecretError) return plan;
-  const desired = desiredRegistration(cluster, { id, token: token.token, owner, held });
-  const changes = registrationChanges(held, desired);
-  return changes.length ? { ...plan, registration: { desired, changes } } : plan;
+/** What a sync knows beyond its observation. */
+export interface Hints extends Pick<Planning, "sightings" | "knownIds" | "failures"> {
+  instance: string;
+  now(): number;
+  facts?: Facts;
+  /** What the service has stopped, where Manager would not take that as a label. */
+  stopped?: string[];
+  credentialsLost?: boolean;
+  isDeleted?: boolean;
 }
 
-/** The label outlives the policy. Its status stands in where Manager, before 3.7, took no label with the database down. */
-export function suspendedTasks(held: Registration | undefined, policy: Policy | undefined): Set<string> {
-  const inStatus = TASK_TYPES.flatMap((type) =>
+/** Answers a plan's questions. */
+export interface Sources {
+  manager: ManagerClient;
+  version(): Promise<string>;
+}
+
+/** One cluster as Manager holds it, kept current through a sync's writes, and the plan that follows from that. */
+export class ClusterPlanner {
+  readonly owner: Owner;
+  readonly facts: Facts;
+  registration: Registration | undefined;
+  readonly tasks: Map<string, HeldTask>;
+  stopped: Set<string>;
+  credentialsLost: boolean;
+  intent: Intent | undefined;
+  readonly #desired: DesiredTask[];
+
+  constructor(
+    readonly observation: Observation,
+    private readonly hints: Hints,
+  ) {
+    const { cluster, policy, inManager } = observation;
+    const foreign = inManager.registration && foreignOwnerError(inManager.registration, hints.instance);
+    if (foreign) throw new Blocked(foreign);
+    this.owner = { instance: hints.instance, uid: cluster.uid };
+    this.facts = hints.facts ?? new Facts();
+    this.registration = inManager.registration;
+    this.tasks = new Map(inManager.tasks.map((task) => [task.id, task]));
+    this.stopped = stoppedTasks(observation, this.owner, hints.stopped);
+    this.credentialsLost = hints.credentialsLost === true;
+    this.#desired = desiredTasks(cluster.spec, policy?.spec);
+  }
+
+  /** Absent where the registration is as it should be, and where there is no token to write it with. */
+  planRegistration(): { desired: Registration; changes: Change[] } | undefined {
+    const { cluster, token, inManager } = this.observation;
+    if (token instanceof SecretError) return undefined;
+    const { owner, registration: held } = this;
+    const desired = desiredRegistration(cluster, { id: held?.id ?? inManager.id, token: token.token, owner, held });
+    const changes = registrationChanges(held, desired);
+    return changes.length ? { desired, changes } : undefined;
+  }
+
+  /** The locations and datacenters of the backups that run, and of those that the spec asks for. */
+  backupPlaces(): Task["properties"][] {
+    const running = [...this.tasks.values()].filter((task) => ownsSnapshots(task) && task.enabled);
+    return [
+      ...running.map(({ properties }) => properties),
+      ...this.#desired.filter(ownsSnapshots).map(({ values }) => values),
+    ];
+  }
+
+  /** Undefined where the registration's label has them all. */
+  unrecordedStops(): string[] | undefined {
+    const stopped = [...this.stopped].sort();
+    return writeList(stopped) === (this.registration?.labels[LABEL.suspendedTasks] ?? "") ? undefined : stopped;
+  }
+
+  /** From what is known now. */
+  plan(): Plan {
+    const { cluster, policy, cql } = this.observation;
+    const { owner, facts, stopped, intent, registration, hints } = this;
+    const suspension = policy?.spec.suspend ? "suspended" : undefined;
+    const plan = planTasks({
+      desired: this.#desired,
+      held: [...this.tasks.values()],
+      status: cluster.status,
+      records: registration?.labels ?? {},
+      now: hints.now(),
+      stopAll: hints.isDeleted ? "deleted" : suspension,
+      sightings: hints.sightings,
+      knownIds: hints.knownIds,
+      failures: hints.failures,
+      ...{ owner, facts, stopped, intent },
+    });
+    return { ...plan, cql: hints.isDeleted ? [] : planCql(cql, registration, this.credentialsLost) };
+  }
+
+  /** A plan that has no questions left. */
+  async settle(sources: Sources): Promise<Plan> {
+    for (;;) {
+      const plan = this.plan();
+      if (!(await this.answerQuestions(sources))) return plan;
+    }
+  }
+
+  /** False if there were none, or Manager has no cluster to ask about. */
+  async answerQuestions(sources: Sources): Promise<boolean> {
+    const questions = this.facts.takeQuestions();
+    const id = this.registration?.id;
+    if (!id) return false;
+    for (let from = 0; from < questions.length; from += QUESTIONS_AT_ONCE) {
+      const batch = questions.slice(from, from + QUESTIONS_AT_ONCE);
+      await Promise.all(batch.map((question) => answer(question, this.facts, id, sources)));
+    }
+    return questions.length > 0;
+  }
+}
+
+const QUESTIONS_AT_ONCE = 4;
+
+async function answer(question: Question, facts: Facts, clusterId: string, { manager, version }: Sources) {
+  if (question.about === "version") facts.version = await version();
+  else if (question.about === "hosts") facts.hostIds = await manager.listHostIds(clusterId);
+  else if (question.about === "task")
+    facts.deletions.set(question.id, await manager.knowsBackup(clusterId, question.id));
+  else facts.listings.set(question.bucket, await manager.listSnapshots(clusterId, question.bucket));
+}
+
+/** The label outlives all else. Before 3.7, Manager takes none while the database is down, so others stand in. */
+function stoppedTasks({ inManager, policy }: Observation, owner: Owner, remembered: string[] | undefined): Set<string> {
+  const labels = inManager.registration?.labels ?? {};
+  const inPolicy = TASK_TYPES.flatMap((type) =>
     (policy?.status[listOf(type)] ?? [])
       .filter(({ suspended }) => suspended)
       .map(({ name }) => taskKey({ type, name })),
   );
-  return new Set([...readList(held?.labels[LABEL.suspendedTasks]), ...inStatus]);
+  // Format 1 did not record what it disabled for a deleted ScyllaCluster.
+  const unrecorded = remembered || hasRecordedHosts(labels) ? [] : inManager.tasks;
+  const ofPredecessor = unrecorded.filter((task) => !task.enabled && isInherited(task.labels, owner)).map(taskKey);
+  return new Set([...(remembered ?? readList(labels[LABEL.suspendedTasks])), ...inPolicy, ...ofPredecessor]);
 }
-
-export const isRegistered = ({ inManager }: Observation, { owner }: Plan): boolean =>
-  inManager.registration !== undefined && isOwnedBy(inManager.registration.labels, owner);
-
-export const hasWrites = ({ registration, cql, steps }: Plan): boolean =>
-  registration !== undefined || cql.length > 0 || steps.some(changesManager);

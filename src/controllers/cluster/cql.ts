@@ -3,6 +3,7 @@ import type { CqlCredentials } from "../../manager/wire.ts";
 import type { Policy } from "../../resources/policy.ts";
 import { LABEL, readList, withLabels, writeList } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
+import type { Database } from "../../tasks/plan/database.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
 
 /** Per part: undefined where the policy names no Secret, and an error where the one it names cannot be used. */
@@ -54,6 +55,15 @@ export function planCql(secrets: CqlSecrets, held: Registration | undefined, cre
     if (held?.labels[LABEL.tlsVersion] !== tls?.version || isForcedOff) writes.push(tlsWrite(tls));
   }
   return writes;
+}
+
+/** A later ScyllaCluster of the same name may be someone else's. Those that its own policy names are then sent anew. */
+export function inheritedCqlRemovals({ labels }: Registration, inherited: Database["inheritedSecrets"]): CqlWrite[] {
+  const removes = (label: string) => inherited === "all" || (inherited !== undefined && label in labels);
+  return [
+    ...(removes(LABEL.credentialsVersion) ? [credentialsWrite(undefined)] : []),
+    ...(removes(LABEL.tlsVersion) ? [tlsWrite(undefined)] : []),
+  ];
 }
 
 export const describeCqlWrite = ({ part, values }: CqlWrite): Change => ({

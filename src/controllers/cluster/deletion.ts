@@ -3,11 +3,17 @@ import type { OperatorPresence } from "../../kubernetes/operator.ts";
 import type { ManagerClient } from "../../manager/client.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
-import { describeTask } from "../../resources/task-types.ts";
+import { emptyStatus } from "../../resources/scylla-cluster.ts";
+import { describeTask, perList } from "../../resources/task-types.ts";
 import type { Log } from "../../shared/log.ts";
 import { LABEL } from "../../tasks/labels.ts";
+import type { Registration } from "../../tasks/model.ts";
+import { isRunning } from "../../tasks/model.ts";
+import { changesManager } from "../../tasks/plan/step.ts";
+import type { Application } from "./apply.ts";
 import type { Attempts } from "./attempts.ts";
 import type { HeldCluster } from "./lookup.ts";
+import type { Observation } from "./observe.ts";
 
 export interface DeletionUses {
   instance: string;
@@ -17,39 +23,65 @@ export interface DeletionUses {
   log: Log;
 }
 
+interface Means {
+  findHeld(): Promise<HeldCluster>;
+  /** The sync's own means to plan and write. */
+  apply(observation: Observation): Application;
+  manager: ManagerClient;
+  attempts: Attempts;
+}
+
 /** Stops the tasks of a name that no selected ScyllaCluster has, if that is because it was deleted. */
-export async function stopDeletedCluster(
-  uses: DeletionUses,
-  cluster: ObjectName,
-  { manager, attempts, findHeld }: { manager: ManagerClient; attempts: Attempts; findHeld(): Promise<HeldCluster> },
-): Promise<void> {
+export async function stopDeletedCluster(uses: DeletionUses, name: ObjectName, means: Means): Promise<void> {
   const { instance, log } = uses;
-  const key = keyOf(cluster);
   // Under an Operator from 1.18, a registration with our label was released to us; one that it took back has lost it.
   if (uses.operator.reasonToObserve({ releasedByOperator: true })) return;
-
-  const { id, registration, tasks } = await findHeld();
+  const inManager = await means.findHeld();
+  const { id, registration } = inManager;
   if (registration?.labels[LABEL.instance] !== instance) return;
-  const ours = tasks.filter(({ labels }) => labels[LABEL.instance] === instance);
-  const deregister = uses.onDelete === "deregister";
-  const active = ours.filter(({ enabled, runs }) => enabled || (deregister && runs.status === "RUNNING"));
-  if (active.length === 0 && !deregister) return;
-  if (!(await uses.clusters.wasDeleted(cluster))) return;
 
-  const write = async (subject: string, done: string, call: () => Promise<void>) => {
-    const error = await attempts.attempt(subject, [], call);
-    if (error) log.warn({ cluster: key, error }, "Manager refused a change for a deleted ScyllaCluster");
-    else log.info({ cluster: key, managerId: id }, `the ScyllaCluster was deleted: ${done}`);
-    return !error;
-  };
-  let allStopped = true;
-  for (const task of active) {
-    const stopped = await write(`disable/${task.id}`, `paused ${describeTask(task)}`, () =>
-      manager.disableTask(id, task),
-    );
-    allStopped &&= stopped;
+  const application = means.apply(observeDeleted(name, inManager, registration));
+  const deregisters = uses.onDelete === "deregister";
+  const hasWork = (await application.survey()).steps.some(changesManager) || deregisters;
+  if (!hasWork || !(await uses.clusters.wasDeleted(name))) return;
+
+  const fields = { cluster: keyOf(name), managerId: id };
+  if (deregisters) {
+    const error = await deregister(inManager, instance, means);
+    if (error) log.warn({ ...fields, error }, "the ScyllaCluster was deleted, but Manager refused to deregister it");
+    else log.info(fields, "the ScyllaCluster was deleted, and is no longer registered in Manager");
+    return;
   }
-  // A run that outlives its cluster can never be stopped.
-  if (deregister && allStopped)
-    await write("deregistration", "removed its registration", () => manager.deleteCluster(id));
+  await application.converge();
+  for (const { did, step } of application.acts.tasks) {
+    if (did === "disable") log.info(fields, `the ScyllaCluster was deleted: paused ${describeTask(step)}`);
+  }
+  const error = application.results.find(({ step }) => step.disable)?.refusal;
+  if (error) log.warn({ ...fields, error }, "the ScyllaCluster was deleted, but Manager refused to stop a task");
+}
+
+/** As the ScyllaCluster that Manager last knew, with nothing in its spec. */
+function observeDeleted(name: ObjectName, inManager: HeldCluster, { labels, token }: Registration): Observation {
+  const uid = labels[LABEL.ownerUid] ?? "";
+  const cluster = {
+    ...name,
+    uid,
+    resourceVersion: "",
+    releasedByOperator: true,
+    spec: perList(() => []),
+    status: emptyStatus(),
+  };
+  return { cluster, policy: undefined, inManager, token: { token, version: "" }, cql: {} };
+}
+
+/** Returns Manager's refusal. */
+function deregister({ id, tasks }: HeldCluster, instance: string, { manager, attempts }: Means) {
+  return attempts.attempt("deregistration", [], async () => {
+    // A run that outlives its cluster can never be stopped.
+    const active = tasks.filter(
+      (task) => task.labels[LABEL.instance] === instance && (task.enabled || isRunning(task)),
+    );
+    for (const task of active) await manager.disableTask(id, task);
+    await manager.deleteCluster(id);
+  });
 }

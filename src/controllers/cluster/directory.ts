@@ -1,6 +1,5 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import type { ListedCluster } from "../../manager/wire.ts";
-import { oldManagerError } from "../../tasks/plan/registration.ts";
 
 /** Long enough for a cold start of a large fleet. */
 const LISTING_LASTS_MS = 5 * 60_000;
@@ -9,7 +8,7 @@ const VERSION_LASTS_MS = 10_000;
 /** What is known of Manager as a whole, so that no single sync has to ask for it. */
 export class Directory {
   #listing: { idsByName: Map<string, string>; ids: Set<string>; at: number } | undefined;
-  #version: { error: Promise<string | undefined>; at: number } | undefined;
+  #version: { version: Promise<string>; at: number } | undefined;
 
   constructor(private readonly newManagerClient: () => ManagerClient) {}
 
@@ -37,17 +36,16 @@ export class Directory {
     return listing !== undefined && Date.now() - listing.at < LISTING_LASTS_MS && !listing.ids.has(id);
   }
 
-  /** Why this Manager cannot be written to, if so. */
-  versionError(): Promise<string | undefined> {
+  version(): Promise<string> {
     if (!this.#version || Date.now() - this.#version.at > VERSION_LASTS_MS) {
-      const error = this.newManagerClient()
+      const version = this.newManagerClient()
         .version()
-        .then((version = "") => oldManagerError(version));
-      this.#version = { error, at: Date.now() };
-      error.catch(() => {
+        .then((text = "") => text);
+      this.#version = { version, at: Date.now() };
+      version.catch(() => {
         this.#version = undefined;
       });
     }
-    return this.#version.error;
+    return this.#version.version;
   }
 }

@@ -1,7 +1,9 @@
+import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerOutage } from "../../manager/errors.ts";
 import type { HeldTask, Registration } from "../../tasks/model.ts";
-import { derivedId, isUuid } from "../../tasks/plan/registration.ts";
+import { unpark } from "../../tasks/plan/parking.ts";
+import { derivedId, isAnothersId, isUuid } from "../../tasks/plan/registration.ts";
 import type { Directory } from "./directory.ts";
 
 /** What Manager holds for a cluster or, without a registration, the id to give it. */
@@ -9,6 +11,8 @@ export interface HeldCluster {
   id: string;
   registration?: Registration;
   tasks: HeldTask[];
+  /** The id to give it is one that it is known to have had. */
+  isRecorded?: boolean;
 }
 
 interface Clues {
@@ -28,7 +32,7 @@ export class Lookup {
   readonly #tasks = new Map<string, Promise<HeldTask[] | undefined>>();
 
   constructor(
-    private readonly uses: { instance: string; directory: Directory },
+    private readonly uses: { instance: string; directory: Directory; clusters: Clusters },
     private readonly manager: ManagerClient,
     private readonly key: string,
   ) {}
@@ -53,7 +57,17 @@ export class Lookup {
     const isNew = isUntouched && known.length === 0 && directory.lacked(derived);
     const named = isNew && isFromSweep ? undefined : await this.manager.findCluster(this.key);
     if (named) return this.#withTasks(named);
-    return isNew ? { id: derived, tasks: [] } : this.#findFreeId(recordedId);
+    return isNew ? { id: derived, tasks: [] } : this.#findFreeId(lastSeenId ?? this.#ifOwn(recordedId));
+  }
+
+  /** Status can be copied from another ScyllaCluster, whose snapshots are filed under that id. */
+  #ifOwn(id: string | undefined): string | undefined {
+    const { instance, clusters } = this.uses;
+    if (!id || isAnothersId(id, instance, this.key)) return undefined;
+    if (id === derivedId(instance, this.key)) return id;
+    for (const [key, { status }] of clusters.watcher.items)
+      if (status.managerId === id && key !== this.key) return undefined;
+    return id;
   }
 
   /** A POST overwrites whatever has the id, and one that Manager holds under another name is not ours. */
@@ -62,7 +76,7 @@ export class Lookup {
     for (let candidate = 0; ; ) {
       const id = reusable.pop() ?? derivedId(this.uses.instance, this.key, candidate++);
       const holder = await this.#registration(id);
-      if (!holder) return { id, tasks: [] };
+      if (!holder) return { id, tasks: [], isRecorded: id === recordedId };
       if (holder.name === this.key) return this.#withTasks(holder);
       if (holder.id !== id.toLowerCase())
         throw new ManagerOutage("Manager answers with another cluster than was asked for");
@@ -72,7 +86,7 @@ export class Lookup {
   async #withTasks(registration: Registration): Promise<HeldCluster> {
     const tasks = await this.#tasksOf(registration.id);
     if (!tasks) throw new ManagerOutage("Manager lost the cluster while it was being read");
-    return { id: registration.id, registration, tasks };
+    return { id: registration.id, registration, tasks: tasks.map(unpark) };
   }
 
   #registration = (id: string) => once(this.#registrations, id, () => this.manager.findCluster(id));

@@ -1,4 +1,5 @@
 import { KubernetesError } from "../../kubernetes/api.ts";
+import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { Policies } from "../../kubernetes/policies.ts";
 import { SecretError, type Secrets } from "../../kubernetes/secrets.ts";
 import type { ManagerClient } from "../../manager/client.ts";
@@ -29,7 +30,15 @@ export interface Observation {
 export class Observer {
   readonly #tokens: Tokens;
 
-  constructor(private readonly uses: { instance: string; policies: Policies; secrets: Secrets; directory: Directory }) {
+  constructor(
+    private readonly uses: {
+      instance: string;
+      clusters: Clusters;
+      policies: Policies;
+      secrets: Secrets;
+      directory: Directory;
+    },
+  ) {
     this.#tokens = new Tokens(uses.secrets);
   }
 

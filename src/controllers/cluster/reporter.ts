@@ -9,10 +9,14 @@ import type { Policy } from "../../resources/policy.ts";
 import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { entriesOf } from "../../resources/scylla-cluster.ts";
 import type { Log } from "../../shared/log.ts";
+import { LABEL, readList } from "../../tasks/labels.ts";
+import { retirementOf } from "../../tasks/plan/retirement.ts";
+import type { Step } from "../../tasks/plan/step.ts";
 import { actEvents, troubleEvents } from "../../tasks/status/events.ts";
+import { reportFailure } from "../../tasks/status/failure-reports.ts";
 import type { Notice, Report } from "../../tasks/status/report.ts";
-import type { StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
-import { reportFailure, reportResults } from "../../tasks/status/task-reports.ts";
+import type { LatestRun, StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
+import { reportResults } from "../../tasks/status/task-reports.ts";
 import type { Result } from "../controller.ts";
 import type { Application } from "./apply.ts";
 import { cqlErrors } from "./cql.ts";
@@ -30,6 +34,8 @@ export interface SyncRecord {
   /** Why nothing may be written, while the Operator's own sync is active. */
   observeOnly?: string;
   application?: Application;
+  /** By task id. Read only for a task that is running, or whose last run failed. */
+  latestRuns?: Map<string, LatestRun>;
   failure?: Failure;
 }
 
@@ -104,41 +110,51 @@ export class Reporter {
 }
 
 export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Date.now()) {
-  const { observeOnly, application, failure } = record;
-  const error = failure?.message ?? application?.registrationError;
+  const { observeOnly, application, failure, earlier } = record;
+  const registration = application?.planner.registration;
+  const error = failure?.message ?? application?.error;
   const { entries, tasks, notices } = renderTasks(cluster, record, error, now);
-  const managerId = application?.registration?.id ?? recordedId(record);
-  const cqlProblems = application ? [...cqlErrors(application.observation.cql), ...application.cqlRefusals] : [];
+  const managerId = registration?.id ?? recordedId(record);
+  const earlierIds = registration ? readList(registration.labels[LABEL.earlierIds]) : earlier?.earlierIds;
+  const cqlProblems = application
+    ? [...cqlErrors(application.planner.observation.cql), ...application.registration.cqlRefusals]
+    : [];
   const report: Report = {
     uid: cluster.uid,
     syncedAt: now,
     managerId,
+    earlierIds: earlierIds?.length ? earlierIds : undefined,
     error,
     observeOnly: observeOnly ? true : undefined,
-    notices: [
-      ...(observeOnly ? [{ reason: "OperatorActive", message: observeOnly } as const] : notices),
-      ...(observeOnly ? [] : cqlProblems).map((message): Notice => ({ reason: "CqlError", message })),
-    ],
+    notices: observeOnly
+      ? [{ reason: "OperatorActive", message: observeOnly }]
+      : [...notices, ...cqlProblems.map((message): Notice => ({ reason: "CqlError", message }))],
     tasks,
   };
   return { status: { managerId, ...entries }, report };
 }
 
 function renderTasks(cluster: ScyllaCluster, record: SyncRecord, error: string | undefined, now: number): TaskReports {
-  const { application, observeOnly, earlier, policy } = record;
-  if (!application?.registration) {
+  const { application, observeOnly, earlier, policy, latestRuns } = record;
+  if (!application?.planner.registration) {
     const message = error ?? observeOnly ?? "the cluster is not registered in Manager";
     return reportFailure(cluster, message, { report: earlier, policy });
   }
-  return reportResults(observeOnly ? application.results.map(asObserved) : application.results, error, now);
+  const results = application.results.map((result) => ({
+    ...(observeOnly ? asObserved(result.step) : result),
+    latestRun: latestRuns?.get(result.step.held?.id ?? ""),
+  }));
+  return reportResults(results, error, now);
 }
 
 /** While the Operator syncs a cluster, a task of its making is judged by its runs; one that it has not made is an error. */
-function asObserved(result: StepResult): StepResult {
-  const { step, held } = result;
+function asObserved({ type, name, desired, held, entry, problems: own }: Step): StepResult {
   const message = "not in Manager, and observing only: Scylla Operator's own sync is active for this cluster";
-  const problems = held || step.problems.length ? step.problems : [{ field: "name", inPolicy: false, message }];
-  return { ...result, step: { ...step, problems, suspended: false, notice: undefined } };
+  const problems = held || own.length ? own : [{ field: "name", inPolicy: false, message }];
+  const stop = held && retirementOf(held) ? "retired" : undefined;
+  return {
+    step: { type, name, desired, held, entry, problems, stop, isOurStop: false, disable: false, remove: false },
+  };
 }
 
 /** A task that is ours by its id in status alone must not become a stranger's when its entry goes. */
@@ -148,11 +164,13 @@ function rememberIds(
   after: ClusterStatus,
 ): void {
   const idsOf = (status: ClusterStatus) => entriesOf(status).flatMap(({ id }) => id ?? []);
-  const ids = application?.registration
-    ? application.results.flatMap(({ held, removed }) => (held && !removed ? [held.id] : []))
-    : [...(state.knownIds ?? []), ...idsOf(before)];
+  const registration = application?.planner.registration;
+  const ids =
+    application && registration
+      ? application.plan.steps.flatMap(({ held }) => (held && !retirementOf(held) ? [held.id] : []))
+      : [...(state.knownIds ?? []), ...idsOf(before)];
   const inStatus = new Set(idsOf(after));
   const knownIds = observeOnly ? [] : [...new Set(ids)].filter((id) => !inStatus.has(id));
   state.knownIds = knownIds.length ? knownIds : undefined;
-  state.registrationId = application?.registration?.id ?? state.registrationId;
+  state.registrationId = registration?.id ?? state.registrationId;
 }

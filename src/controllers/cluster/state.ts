@@ -2,7 +2,7 @@ import type { Claim, Stored } from "../../queue/claims.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Wait } from "./backoff.ts";
 
-/** What one sync leaves for the next, in Redis. Losing it never costs a task or a snapshot. */
+/** What one sync leaves for the next, in Redis. Losing it never costs a snapshot. */
 export interface ClusterState {
   /** The id under which the cluster's name was last found, ours or not. */
   registrationId?: string;
@@ -10,12 +10,14 @@ export interface ClusterState {
   waits?: Record<string, Wait>;
   /** Tasks of ours that have left status, and may carry no label yet. */
   knownIds?: string[];
+  /** The tasks that the service has stopped, where Manager would not take that as a label. */
+  stopped?: string[];
   /** Which of our status fields the object had when we last saw to them. */
   statusFields?: string[];
   erasure?: Wait;
 }
 
-export const REQUEST = { resync: "resync", refresh: "refresh", credentialsLost: "credentials-lost" } as const;
+export const REQUEST = { resync: "resync", credentialsLost: "credentials-lost" } as const;
 
 /** Replicas of two releases share Redis during an upgrade; each reads only the state of its own format. */
 const FORMAT = "2";

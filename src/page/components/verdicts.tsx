@@ -8,6 +8,7 @@ export const MEANING: Record<Verdict, string> = {
   running: "a run is under way",
   pending: "not yet due",
   ok: "the last due run succeeded",
+  retired: "left the spec, and keeps its snapshots",
 };
 
 const RING = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13";
@@ -20,6 +21,7 @@ const ICONS: Record<Verdict, string> = {
   paused: "M5.5 3v10M10.5 3v10",
   running: "M4.5 2.5l9 5.5l-9 5.5z",
   pending: "M3 8h.5M7.75 8h.5M12.5 8h.5",
+  retired: "M2 3h12v3H2zM3 6v7h10V6M6.5 9h3",
   ok: "M2.5 8.5l3.7 3.7l7.3-8.2",
 };
 

@@ -7,7 +7,7 @@ import { listOf, TASK_LISTS, TASK_TYPES } from "../../resources/task-types.ts";
 import type { Path } from "../../shared/json.ts";
 import { parseStartDate, type StartDate } from "../../values/start-date.ts";
 import { ValueError } from "../../values/value-error.ts";
-import { asText, FIELDS_OF, normalise } from "../fields.ts";
+import { asText, digestOf, FIELDS_OF, normalise } from "../fields.ts";
 import type { TaskProblem } from "./problems.ts";
 import { fieldReader, taskProblem } from "./problems.ts";
 import type { Rules } from "./rules.ts";
@@ -24,6 +24,8 @@ export interface DesiredTask {
   values: Record<string, unknown>;
   startDate?: StartDate;
   rules: Rules;
+  /** Equal for tasks that differ only by name. Absent for one with a bad value. */
+  digest?: string;
   /** With any of these, nothing of the task is written. */
   problems: TaskProblem[];
 }
@@ -77,7 +79,8 @@ function readTask(type: TaskType, spec: TaskSpec): Omit<DesiredTask, "rules" | "
 
   // Charts render an unset start date as "".
   const startDate = spec.startDate === "" ? undefined : read("startDate", (value) => parseStartDate(asText(value)));
-  return { type, name, spec, values, startDate, problems };
+  const digest = problems.length ? undefined : digestOf(type, (field) => values[field.name], spec.startDate);
+  return { type, name, spec, values, startDate, digest, problems };
 }
 
 function parseName(value: unknown): string {

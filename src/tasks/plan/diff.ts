@@ -3,6 +3,7 @@ import { formatInZone } from "../../values/start-date.ts";
 import { FIELDS_OF, readField, sameValue, showField } from "../fields.ts";
 import { LABEL } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
+import { appliedSpecOf, writeAppliedSpec } from "./applied-spec.ts";
 
 /** One difference, spelled as in the spec. A side that has no value is left out. */
 export interface Change {
@@ -12,7 +13,7 @@ export interface Change {
 }
 
 /** These only record the outcome of a write, so their absence is no reason for one. */
-const RECORDS: string[] = [LABEL.startAt, LABEL.scheduledSince];
+const RECORDS: string[] = [LABEL.startAt, LABEL.scheduledSince, LABEL.appliedSpec, LABEL.lostId];
 
 /** What writing `task` would change. Without `held`, everything that it sets. */
 export function changesBetween(held: HeldTask | undefined, task: Task, now: number): Change[] {
@@ -30,11 +31,14 @@ export function changesBetween(held: HeldTask | undefined, task: Task, now: numb
   compare("window", held?.window.length ? held.window : undefined, task.window.length ? task.window : undefined);
   compare("retentionDays", held?.properties.retention_days, task.properties.retention_days);
   compare("enabled", held?.enabled ?? true, task.enabled);
-  if (held) {
-    for (const name of Object.values(LABEL)) {
-      if (!RECORDS.includes(name)) compare(`labels.${name}`, held.labels[name], task.labels[name]);
-    }
+  if (!held) return changes;
+  for (const name of Object.values(LABEL)) {
+    if (!RECORDS.includes(name)) compare(`labels.${name}`, held.labels[name], task.labels[name]);
   }
+  // An edit that changes nothing else, as under a guard, is still what the next edit is compared with.
+  const applied = task.labels[LABEL.appliedSpec];
+  if (applied && changes.length === 0)
+    compare(`labels.${LABEL.appliedSpec}`, writeAppliedSpec(appliedSpecOf(held)), applied);
   return changes;
 }
 

@@ -1,47 +1,79 @@
+import { ownsSnapshots } from "../../resources/task-types.ts";
+import { addToGroup } from "../../shared/grouping.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
-import { LABEL } from "../labels.ts";
-import type { HeldTask } from "../model.ts";
-import { findRenames, type RenameEvidence } from "./renames.ts";
 
-export interface Matching {
-  heldFor: Map<DesiredTask, HeldTask>;
-  /** Ours, and no longer in the spec. */
-  leaving: HeldTask[];
+/** A task that the spec may mean: one that Manager holds or, while Manager is down, one that was reported. */
+export interface Candidate {
+  name: string;
+  /** The name under which status, or the last report, has its id. */
+  listedAs?: string;
+  /** Of the specs that it was last seen with. Only a task of ours that is not retired has any. */
+  digests: string[];
+  isRetired?: boolean;
+  /** The age for which it keeps snapshots. */
+  days?: unknown;
+}
+
+export interface Matching<Item> {
+  pairs: Map<DesiredTask, Item>;
   /** It could be the new name of either of two backups that keep their snapshots for different times. */
-  ambiguous: Map<DesiredTask, HeldTask[]>;
+  ambiguous: Map<DesiredTask, Item[]>;
 }
 
-interface MatchEvidence extends RenameEvidence {
-  knownIds: Set<string>;
-}
+/**
+ * Pairs the spec's tasks of one type with candidates, of which the last of one name wins. A backup's snapshots hang on
+ * its id, so the id follows a task whose spec is unchanged under a new name, even if its old name is used again.
+ */
+export function matchTasks<Item extends Candidate>(desired: DesiredTask[], candidates: Item[]): Matching<Item> {
+  const matching: Matching<Item> = { pairs: new Map(), ambiguous: new Map() };
+  const free = new Set(candidates);
+  const byName = new Map(candidates.map((item) => [item.name, item]));
+  const byListing = new Map(candidates.flatMap((item) => (item.listedAs ? [[item.listedAs, item]] : [])));
+  // sctool's tasks are nameless by default, and none of them is the spec's.
+  const named = desired.filter(({ name }) => name !== "");
+  const names = new Set(named.map(({ name }) => name));
+  const pairBy = (find: (task: DesiredTask) => Item | undefined) => {
+    for (const task of named) {
+      const found = matching.pairs.has(task) || matching.ambiguous.has(task) ? undefined : find(task);
+      if (found && free.delete(found)) matching.pairs.set(task, found);
+    }
+  };
 
-/** Pairs the spec's tasks of one type with Manager's tasks of that type. */
-export function matchTasks(desired: DesiredTask[], held: HeldTask[], evidence: MatchEvidence): Matching {
-  const { owner, entries, knownIds } = evidence;
-  const isOurs = ({ id, labels }: HeldTask) => labels[LABEL.instance] === owner.instance || knownIds.has(id);
-  const desiredNames = new Set(desired.map(({ name }) => name));
-  const byId = new Map(held.map((task) => [task.id, task]));
-  // A race in Manager can leave two tasks of one name. The best claim sorts last, and so is the one kept.
-  const claim = (task: HeldTask) => (isOurs(task) ? 2 : 0) + (task.runs.lastSuccess === undefined ? 0 : 1);
-  const byName = new Map(held.toSorted((a, b) => claim(a) - claim(b)).map((task) => [task.name, task]));
+  pairBy(({ name, digest }) =>
+    [byListing.get(name), byName.get(name)].find(
+      (item) => item && (item.isRetired ? item.name === name : item.digests.includes(digest ?? "")),
+    ),
+  );
 
-  const heldFor = new Map<DesiredTask, HeldTask>();
-  const takenBy = new Map<HeldTask, string>();
-  for (const task of desired) {
-    // sctool's tasks are nameless by default, and none of them is the spec's.
-    if (task.name === "") continue;
-    const recorded = byId.get(entries.get(task.name)?.id ?? "");
-    const stillIt = recorded && (recorded.name === task.name || !desiredNames.has(recorded.name));
-    const found = stillIt && (takenBy.get(recorded) ?? task.name) === task.name ? recorded : byName.get(task.name);
-    if (!found) continue;
-    heldFor.set(task, found);
-    takenBy.set(found, task.name);
+  const byDigest = new Map<string, Item[]>();
+  // Those that have left the spec come first.
+  const unpaired = [...free].sort((a, b) => Number(names.has(a.name)) - Number(names.has(b.name)));
+  for (const item of unpaired) for (const digest of new Set(item.digests)) addToGroup(byDigest, digest, item);
+  const lookalikes = (task: DesiredTask) =>
+    (byDigest.get(task.digest ?? "") ?? []).filter(
+      (item) => free.has(item) && (ownsSnapshots(task) || !(names.has(item.name) || byName.has(task.name))),
+    );
+  // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
+  pairBy((task) => lookalikes(task).find(({ days }) => days === (task.rules.retentionDays || undefined) && days));
+  pairBy((task) => {
+    const [found, ...others] = lookalikes(task);
+    const rival = others.find(({ days }) => days !== found?.days);
+    if (!found || !rival) return found;
+    if (!byName.has(task.name)) matching.ambiguous.set(task, [found, rival]);
+    return undefined;
+  });
+
+  // Status may lag a rename that Manager has already, and then has no id for the new name.
+  const isListingCurrent = (item: Item) =>
+    item.name === item.listedAs || !names.has(item.name) || byListing.has(item.name);
+  pairBy(({ name }) => [byListing.get(name)].find((item) => item && isListingCurrent(item)));
+  pairBy(({ name }) => byName.get(name));
+
+  // Twins in the spec are both refused, and both show the one task.
+  const byDesiredName = new Map([...matching.pairs].map(([{ name }, item]) => [name, item]));
+  for (const task of named) {
+    const item = byDesiredName.get(task.name);
+    if (item) matching.pairs.set(task, item);
   }
-
-  const leaving = held.filter((task) => !takenBy.has(task) && isOurs(task));
-  const arriving = desired.filter((task) => !heldFor.has(task) && task.problems.length === 0);
-  const { renamed, ambiguous } = findRenames(arriving, leaving, evidence);
-  for (const [task, old] of renamed) heldFor.set(task, old);
-  const staying = new Set(renamed.values());
-  return { heldFor, leaving: leaving.filter((task) => !staying.has(task)), ambiguous };
+  return matching;
 }

@@ -8,8 +8,10 @@ import { taskProblem } from "../desired/problems.ts";
 import { FIELDS_OF, writeField } from "../fields.ts";
 import { LABEL, type Owner, ownerLabels, readList, withLabels, writeList } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
-import { applyRetention, applyWindow } from "./policy-rules.ts";
+import { copyOf } from "../model.ts";
+import { applyAge } from "./retention.ts";
 import { resolveStart } from "./start.ts";
+import { applyWindow } from "./window.ts";
 
 export interface MergedTask {
   task: Task;
@@ -42,12 +44,14 @@ export function mergeTask(desired: DesiredTask, { owner, now, held, entry }: Sur
   task.labels = withLabels(task.labels, {
     ...ownerLabels(owner),
     ...start.labels,
+    [LABEL.owner]: undefined,
+    [LABEL.retired]: undefined,
     [LABEL.optionalFields]: writeList(optionalFields) || undefined,
   });
   if (owesNoEarlierRun(task, held, owner, now)) task.labels[LABEL.scheduledSince] = formatTime(now);
 
   applyWindow(task, desired.rules);
-  const notice = ownsSnapshots(desired) ? applyRetention(task, desired.rules, held) : undefined;
+  const notice = ownsSnapshots(desired) ? applyAge(task, desired.rules, held) : undefined;
   const problem = start.missed ? taskProblem("startDate", desired.spec.startDate, MISSED_START) : undefined;
   return { task, runNow: start.runNow === true, problem, notice };
 }
@@ -71,11 +75,6 @@ function owesNoEarlierRun(task: Task, held: HeldTask | undefined, owner: Owner, 
     held.start !== task.start;
   // An edit must not hide a run that really was missed.
   return rescheduled && !isRunOverdue(held, now);
-}
-
-/** Without the id and the run state: Manager would store counters that are sent back to it. */
-export function copyOf({ id: _id, cronStart: _cronStart, runs: _runs, ...task }: HeldTask): Task {
-  return { ...task, labels: { ...task.labels }, properties: { ...task.properties } };
 }
 
 const blankTask = ({ type, name }: DesiredTask): Task => ({

@@ -1,160 +1,104 @@
-import type { ClusterStatus, StatusEntry } from "../../resources/scylla-cluster.ts";
-import type { TaskType } from "../../resources/task-types.ts";
-import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
-import type { DesiredTask } from "../desired/desired-tasks.ts";
-import type { TaskProblem } from "../desired/problems.ts";
+import { ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import { MINUTE_MS } from "../../shared/time.ts";
+import { comingRunTimes } from "../coming-runs.ts";
 import { taskProblem } from "../desired/problems.ts";
-import { isInherited, type Owner, otherOwner } from "../labels.ts";
-import { type HeldTask, runsOnce, type Task } from "../model.ts";
-import { type Change, changesBetween } from "./diff.ts";
-import { matchTasks } from "./match.ts";
-import { copyOf, mergeTask } from "./merge.ts";
+import { LABEL, writeList } from "../labels.ts";
+import type { HeldTask, Task } from "../model.ts";
+import { bucketsOf, hasRun } from "../model.ts";
+import type { Database } from "./database.ts";
+import { identifyDatabase } from "./database.ts";
+import type { Facts } from "./facts.ts";
+import { bucketsOfStep, restrain } from "./hold-back.ts";
+import type { Orphans, Survey } from "./orphans.ts";
+import { readOrphans, surveyBuckets, writeOrphans } from "./orphans.ts";
+import { findOurs, pairTasks } from "./pairing.ts";
+import { FALLBACK_DAYS, retentionOf } from "./retention.ts";
+import type { Planning, Step } from "./step.ts";
+import { isAskedTo, stopSubject } from "./step.ts";
 
-export interface PlanInput {
-  desired: DesiredTask[];
-  held: HeldTask[];
-  status: ClusterStatus;
-  owner: Owner;
-  now: number;
-  /** The policy suspends the whole cluster. */
-  suspendAll?: boolean;
-  /** The `taskKey` of each task that a policy disabled. */
-  suspended?: ReadonlySet<string>;
-  /** Tasks that are ours though neither a label nor status says so any more. */
-  knownIds?: string[];
+/** The database is asked for its hosts when a backup is due within this time. */
+export const DUE_SOON_MS = MINUTE_MS;
+
+export interface TasksPlan {
+  /** The spec's tasks come first, in its order. */
+  steps: Step[];
+  /** What the registration's labels should say, before any task is written. Undefined removes a label. */
+  records: Record<string, string | undefined>;
+  inheritedSecrets: Database["inheritedSecrets"];
+  needsNewId: boolean;
+  orphans: Orphans[];
 }
 
-export interface Write {
-  task: Task;
-  changes: Change[];
-  /** Start the task once it is written. */
-  runNow: boolean;
-}
+/** Works out what would make Manager hold the spec, at the cost of no snapshot. */
+export function planTasks(planning: Planning): TasksPlan {
+  const { held, records, owner, facts, now } = planning;
+  const ours = findOurs(planning);
+  const database = identifyDatabase(records, [...ours], owner, facts);
+  const byType = TASK_TYPES.map((type) => pairTasks(type, ours, database, planning));
+  const planners = [...byType.flatMap(({ listed }) => listed), ...byType.flatMap(({ leavers }) => leavers)];
+  const unrestrained = planners.map((plan) => plan());
 
-/** What to do about one task, in the order of these fields. */
-export interface Step {
-  type: TaskType;
-  name: string;
-  /** Absent for a task of ours that left the spec. */
-  desired?: DesiredTask;
-  held?: HeldTask;
-  entry?: StatusEntry;
-  problems: TaskProblem[];
-  notice?: string;
-  /** The task is disabled, or is about to be, by a policy and not by an administrator. */
-  suspended: boolean;
-  /** A policy disabled it earlier. That stays on record until it is enabled again. */
-  wasSuspended?: boolean;
-  /** Stop and disable it. Unlike a write, this works while the database is down. */
-  disable: boolean;
-  /** A create, or an update if there is a held task. */
-  write?: Write;
-  /** Stop and delete it, unless `blocksRemoval` holds for another step of its type. */
-  remove: boolean;
-}
-
-/** Works out what would make Manager hold the spec. The spec's tasks come first, in its order. */
-export function planTasks(input: PlanInput): Step[] {
-  const { owner, now } = input;
-  const leavers: Step[] = [];
-  const steps = TASK_TYPES.flatMap((type) => {
-    const statusEntries = input.status[listOf(type)];
-    const entries = new Map(statusEntries.map((entry) => [entry.name, entry]));
-    const knownIds = new Set([...statusEntries.flatMap(({ id }) => id ?? []), ...(input.knownIds ?? [])]);
-    const desired = input.desired.filter((task) => task.type === type);
-    const held = input.held.filter((task) => task.type === type && !otherOwner(task.labels));
-    const { heldFor, leaving, ambiguous } = matchTasks(desired, held, { owner, now, entries, knownIds });
-
-    const stepsOfType = desired.map((task) => {
-      const rivals = ambiguous.get(task);
-      if (rivals) return planDesired({ ...task, problems: [unclearRename(task, rivals)] }, undefined, undefined, input);
-      const match = heldFor.get(task);
-      return planDesired(task, match, entries.get(task.name) ?? (match && entries.get(match.name)), input);
-    });
-    leavers.push(...leaving.map((task) => planLeaver(task, input)));
-    return stepsOfType;
+  const survey = surveyBuckets(unrestrained, planning);
+  const orphans = [...readOrphans(records), ...survey.orphans].filter(isStillWanted(unrestrained, planning));
+  const unparked = unrestrained.flatMap((step) => (isUnparkable(step, planning) && step.held) || []);
+  const steps = unrestrained.map((step, at): Step => {
+    const { guard = step.guard, hold } = step.desired || step.awaits ? restrain(step, orphans, unparked, planning) : {};
+    const restrained = hold ? planners[at]?.(hold) : undefined;
+    return refuseUnlisted({ ...(restrained ?? step), guard }, survey);
   });
-  return [...steps, ...leavers];
-}
 
-function unclearRename({ name }: DesiredTask, rivals: HeldTask[]): TaskProblem {
-  const names = rivals.map((rival) => JSON.stringify(rival.name)).join(" or of ");
-  const remedy = "rename one at a time, or give it its retentionDays in the policy";
-  return taskProblem(
-    "name",
-    name,
-    `could be the new name of ${names}, which keep snapshots for different times; ${remedy}`,
-  );
-}
-
-/** Until a new task exists, those that it may replace keep running: a bad edit must not end a cluster's backups. */
-export const blocksRemoval = ({ desired, held }: Pick<Step, "desired" | "held">): boolean =>
-  desired !== undefined && held?.name !== desired.name;
-
-export const changesManager = ({ disable, write, remove }: Step): boolean => disable || remove || write !== undefined;
-
-interface Switch {
-  enabled: boolean;
-  suspended: boolean;
-  wasSuspended: boolean;
-  disable: boolean;
-}
-
-/** Only what this service disabled, for a policy or a deleted ScyllaCluster, is ever enabled again. */
-function planSwitch(held: HeldTask | undefined, suspend: boolean, { owner, suspended }: PlanInput): Switch {
-  const wasSuspended = held?.enabled === false && suspended?.has(taskKey(held)) === true;
-  const shouldRun = !held || held.enabled || isInherited(held.labels, owner) || wasSuspended;
+  const hasSnapshotsAtStake = held.some((task) => ownsSnapshots(task) && hasRun(task) && ours.has(task));
+  const isDue = hasSnapshotsAtStake && steps.some((step) => runsSoon(step, now));
+  if (isDue || (database.isUnrecorded && planning.stopAll !== "deleted")) facts.askForHosts();
+  const stopped = steps.flatMap((step) => (step.isOurStop ? [step, step.held ?? step].map(taskKey) : []));
+  const isIdSettled = held.some(ownsSnapshots) || [...facts.listings.values()].some(({ snapshots }) => snapshots);
   return {
-    enabled: shouldRun && !suspend,
-    suspended: shouldRun && suspend,
-    wasSuspended,
-    disable: suspend && held?.enabled === true,
+    steps,
+    records: {
+      [LABEL.database]: database.label,
+      [LABEL.earlierBackups]: writeList([...database.earlierIds].sort()) || undefined,
+      [LABEL.suspendedTasks]: writeList([...new Set(stopped)].sort()) || undefined,
+      [LABEL.orphans]: writeOrphans(orphans),
+      [LABEL.provisionalId]:
+        isIdSettled && !steps.some(awaitsListing(facts)) ? undefined : records[LABEL.provisionalId],
+    },
+    inheritedSecrets: database.inheritedSecrets,
+    needsNewId: survey.needsNewId,
+    orphans,
   };
 }
 
-function planDesired(
-  desired: DesiredTask,
-  held: HeldTask | undefined,
-  entry: StatusEntry | undefined,
-  input: PlanInput,
-): Step {
-  const { owner, now } = input;
-  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, desired.rules.suspend === true, input);
-  const { type, name, problems } = desired;
-  const step: Step = { type, name, desired, held, entry, problems, suspended, wasSuspended, disable, remove: false };
-
-  const merged = problems.length ? undefined : mergeTask(desired, { owner, now, held, entry });
-  if (merged?.problem) step.problems = [merged.problem];
-  if (!merged || merged.problem) return { ...step, write: resumeAsItIs(held, enabled, now) };
-
-  const task = { ...merged.task, enabled };
-  const changes = changesBetween(held && disable ? { ...held, enabled: false } : held, task, now);
-  const runNow = enabled && (merged.runNow || missedItsOnlyRun(held, task, now));
-  return { ...step, notice: merged.notice, write: changes.length ? { task, changes, runNow } : undefined };
+/** A confirmation, or `allowPurge`, gives up the orphans in that backup's buckets. */
+function isStillWanted(steps: Step[], planning: Planning): (orphans: Orphans) => boolean {
+  const allowing = steps.filter((step) => step.desired?.rules.allowPurge || isAskedTo(step, "confirm", planning));
+  const buckets = new Set(allowing.flatMap(bucketsOfStep));
+  const heldIds = new Set(planning.held.map(({ id }) => id));
+  return ({ bucket, taskId }) => !buckets.has(bucket) && !heldIds.has(taskId);
 }
 
-/** Manager never makes up for the start of a one-shot task that was disabled at the time. */
-export const missedItsOnlyRun = (held: HeldTask | undefined, task: Task, now: number): boolean =>
-  held?.enabled === false && held.runs.status === "NEW" && runsOnce(task) && (task.start ?? 0) <= now;
+/** Parking is tried before any other backup is written, so only one that has failed is a reason to hold others back. */
+const isUnparkable = ({ isUnparked, held }: Step, { failures }: Planning): boolean =>
+  isUnparked === true &&
+  held !== undefined &&
+  failures?.hasFailed(stopSubject(held)) === true &&
+  retentionOf(held.properties).days > FALLBACK_DAYS;
 
-/** A fault in the spec must not keep a task that was running before from running again. */
-function resumeAsItIs(held: HeldTask | undefined, enabled: boolean, now: number): Write | undefined {
-  if (!held || held.enabled || !enabled) return undefined;
-  const task = { ...copyOf(held), enabled };
-  return { task, changes: changesBetween(held, task, now), runNow: false };
+const awaitsListing = (facts: Facts) => (step: Step) =>
+  !step.held && bucketsOfStep(step).some((bucket) => facts.listings.get(bucket)?.snapshots === undefined);
+
+function refuseUnlisted(step: Step, { unlisted }: Survey): Step {
+  const bucket = bucketsOf(step.write?.task.properties ?? {}).find((candidate) => unlisted.has(candidate));
+  if (!bucket) return step;
+  const reason = `cannot be listed, so a run might purge snapshots that it holds; Manager says: ${unlisted.get(bucket)}`;
+  return { ...step, write: undefined, problems: [taskProblem("location", bucket, reason)] };
 }
 
-function planLeaver(held: HeldTask, input: PlanInput): Step {
-  const { type, name } = held;
-  const step: Step = { type, name, held, problems: [], suspended: false, disable: false, remove: true };
-  // A new ScyllaCluster of an old name is often the merged of a restore, and these snapshots are its source.
-  if (ownsSnapshots(held) && isInherited(held.labels, input.owner)) {
-    const notice =
-      "belongs to an earlier ScyllaCluster of this name and stays disabled, because deleting it would let Manager " +
-      "purge its snapshots; add it to the spec, or delete it with sctool";
-    return { ...step, notice, remove: false, disable: held.enabled };
-  }
-  const { enabled, suspended, wasSuspended, disable } = planSwitch(held, input.suspendAll === true, input);
-  const write = isInherited(held.labels, input.owner) ? undefined : resumeAsItIs(held, enabled, input.now);
-  return { ...step, suspended, wasSuspended, disable, write };
+function runsSoon({ type, held, write, stop }: Step, now: number): boolean {
+  if (!ownsSnapshots({ type }) || stop) return false;
+  if (write && (write.runNow || !held?.enabled)) return true;
+  return (nextRunOf(write ? undefined : held, write?.task ?? held, now) ?? Infinity) - now <= DUE_SOON_MS;
 }
+
+/** Manager's own word knows of retries, but is not there for a task that was just written. */
+const nextRunOf = (held: HeldTask | undefined, schedule: Task | undefined, now: number): number | undefined =>
+  held?.runs.nextRun ?? comingRunTimes({ schedule }, now, 1)[0];

@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
-import { LABEL, type Owner, ownerLabels } from "../labels.ts";
+import { isAtLeast } from "../../values/version.ts";
+import { isInherited, LABEL, type Owner, ownerLabels, withLabels } from "../labels.ts";
 import type { Registration } from "../model.ts";
+import { databaseLabelOf } from "./database.ts";
 import type { Change } from "./diff.ts";
 
 /** Fixed for good: ids derived from it own snapshots. */
@@ -17,6 +19,15 @@ export function derivedId(instance: string, key: string, candidate = 0): string 
   return bytes.toString("hex", 0, 16).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
+/** A derived id that is not this cluster's own is another's, however it came into status. */
+export function isAnothersId(id: string, instance: string, key: string): boolean {
+  return (
+    id[14] === "5" && !FIRST_CANDIDATES.some((candidate) => derivedId(instance, key, candidate) === id.toLowerCase())
+  );
+}
+
+const FIRST_CANDIDATES = [0, 1, 2, 3];
+
 export const isUuid = (text: string): boolean => /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 
 /** What Manager should hold for a cluster. Port, TLS flags and other labels stay as they were found. */
@@ -24,6 +35,7 @@ export function desiredRegistration(
   cluster: ObjectName,
   { id, token, owner, held }: { id: string; token: string; owner: Owner; held?: Registration },
 ): Registration {
+  const isRecreated = held && isInherited(held.labels, owner);
   return {
     forceTlsDisabled: true,
     forceNonSslPort: true,
@@ -32,7 +44,10 @@ export function desiredRegistration(
     name: keyOf(cluster),
     host: `${cluster.name}-client.${cluster.namespace}.svc`,
     token,
-    labels: { ...held?.labels, ...ownerLabels(owner) },
+    labels: withLabels(held?.labels ?? {}, {
+      ...(isRecreated && { [LABEL.database]: databaseLabelOf(held.labels) }),
+      ...ownerLabels(owner),
+    }),
   };
 }
 
@@ -60,7 +75,6 @@ export function foreignOwnerError({ labels }: Registration, instance: string): s
 
 /** Manager stores labels from 3.3.1, and drops them without a word before. A version that is no release passes. */
 export function oldManagerError(version: string): string | undefined {
-  const [release, major, minor, patch] = /^v?([1-9]\d*)\.(\d+)(?:\.(\d+))?/.exec(version) ?? [];
-  if (!release || (Number(major) - 3 || Number(minor) - 3 || Number(patch ?? 0) - 1) >= 0) return undefined;
-  return `Manager ${release} drops the labels that mark our tasks; upgrade it to version 3.3.1 or later`;
+  if (isAtLeast(version, 3, 3, 1) !== false) return undefined;
+  return `Manager ${version} drops the labels that mark our tasks; upgrade it to version 3.3.1 or later`;
 }

@@ -29,7 +29,8 @@ export function resolveStart(
   const { startDate } = desired;
   const literal = startDate ? String(desired.spec.startDate) : undefined;
   // A task that has never been ours carries no literal, and whatever start it has stands for the spec's.
-  const adopted = held !== undefined && !(LABEL.instance in held.labels) && !(LABEL.startDate in held.labels);
+  const adopted =
+    held !== undefined && [LABEL.instance, LABEL.retired, LABEL.startDate].every((name) => !(name in held.labels));
   const unchanged = held !== undefined && (adopted || held.labels[LABEL.startDate] === literal);
 
   if (startDate?.kind === "absolute") {

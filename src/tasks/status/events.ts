@@ -1,18 +1,21 @@
 import type { ClusterEvent } from "../../resources/event.ts";
 import type { Policy } from "../../resources/policy.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import type { TaskName } from "../../resources/task-types.ts";
 import { describeTask, listOf, ownsSnapshots, taskKey } from "../../resources/task-types.ts";
 import { addToGroup } from "../../shared/grouping.ts";
 import type { Owner } from "../labels.ts";
-import { isInherited, LABEL } from "../labels.ts";
+import { isInherited, isOwnedBy, LABEL } from "../labels.ts";
+import type { HeldTask, Task } from "../model.ts";
 import type { Change } from "../plan/diff.ts";
-import { describeOrphaning } from "../plan/policy-rules.ts";
+import { describeRetention, retentionOf } from "../plan/retention.ts";
+import { retirementOf } from "../plan/retirement.ts";
+import type { Intent, Step } from "../plan/step.ts";
 import { entryShowsSpec } from "./cluster-status.ts";
 import type { Report, TaskReport } from "./report.ts";
-import type { StepResult } from "./task-reports.ts";
 
 const LISTED_TASKS = 10;
-const BACKUP_LOST = "BackupIdLost";
+const WARNINGS = ["BackupIdLost", "RetentionLowered", "DatabaseReplaced", "ClusterIdChanged"];
 
 function summarise(lines: string[]): string {
   const more = lines.length > LISTED_TASKS ? [`and ${lines.length - LISTED_TASKS} more`] : [];
@@ -29,14 +32,22 @@ function describeChanges(changes: Change[]): string {
     .join(", ");
 }
 
+/** One write that Manager took, and the step that it was planned in. */
+export interface Act {
+  did: "disable" | "write" | "remove";
+  step: Step;
+}
+
 /** What a sync did. */
 export interface Acts {
   owner: Owner;
   policy: Policy | undefined;
-  /** Of a registration that was there before, and was written. */
-  registration?: { id: string; changes: Change[] };
-  cql: Change[];
-  results: StepResult[];
+  id: string | undefined;
+  formerId: string | undefined;
+  /** To a registration that was there before. */
+  changes: Change[] | undefined;
+  cqlChanges: Change[];
+  tasks: Act[];
 }
 
 type Line = [reason: string, text: string];
@@ -49,44 +60,93 @@ function asEvents(lines: Line[], typeOf: (reason: string) => Pick<ClusterEvent, 
 }
 
 export function actEvents(acts: Acts): ClusterEvent[] {
-  const { registration, cql, results } = acts;
-  const lines = cql.map(({ field, to }): Line => ["ClusterUpdated", `${field} ${to}`]);
-  if (registration) {
-    const changes = describeChanges(registration.changes) || "adopted";
-    lines.unshift(["ClusterUpdated", `registration ${registration.id} in Manager: ${changes}`]);
+  const { id, formerId, changes, cqlChanges, tasks } = acts;
+  const lines: Line[] = [];
+  if (changes)
+    lines.push(["ClusterUpdated", `registration ${id} in Manager: ${describeChanges(changes) || "adopted"}`]);
+  if (formerId) {
+    const cause = `a bucket may hold snapshots under ${formerId} of backups that Manager does not know, and would purge`;
+    lines.push(["ClusterIdChanged", `registered as ${id}, because ${cause}; under that id they are kept for good`]);
   }
-  for (const result of results)
-    lines.push(...describeStop(result), ...(result.written ? describeWrite(result, acts) : []));
-  return asEvents(lines, (reason) => ({ type: reason === BACKUP_LOST ? "Warning" : "Normal" }));
+  for (const { field, to } of cqlChanges) lines.push(["ClusterUpdated", `${field} ${to}`]);
+  for (const act of tasks) lines.push(...describeAct(act, acts));
+  return asEvents(lines, (reason) => ({ type: WARNINGS.includes(reason) ? "Warning" : "Normal" }));
 }
 
-function describeStop({ step, removed, disabled }: StepResult): Line[] {
-  const task = describeTask(step);
-  const orphans = ownsSnapshots(step) && step.held && describeOrphaning(step.held.properties);
-  if (removed) return [["TaskRemoved", `removed ${task}${orphans ? `, orphaning its snapshots: ${orphans}` : ""}`]];
-  return disabled ? [["TaskSuspended", `suspended ${task}`]] : [];
+const REQUEST_EVENTS = {
+  run: ["TaskStarted", "started"],
+  pause: ["TaskPaused", "paused"],
+  resume: ["TaskResumed", "resumed"],
+  confirm: ["PurgeConfirmed", "released from its guard"],
+  delete: ["TaskDeleted", "deleted"],
+} as const;
+
+export function requestEvent(task: TaskName, { action, username }: Intent & { username: string }): ClusterEvent {
+  const [reason, done] = REQUEST_EVENTS[action];
+  return { type: "Normal", reason, message: `${describeTask(task)} ${done} by ${JSON.stringify(username)}` };
 }
 
-function describeWrite(result: StepResult, acts: Acts): Line[] {
-  const { step } = result;
+function describeAct({ did, step }: Act, acts: Acts): Line[] {
+  const { held, stop, write } = step;
   const task = describeTask(step);
-  const isDrift = wasDrift(result, acts);
-  const changes = describeChanges(step.write?.changes ?? []);
-  if (step.held && isDrift) return [["TaskPutBack", `put back ${task}: ${changes}`]];
-  if (step.held) return [["TaskUpdated", changes ? `updated ${task}: ${changes}` : `adopted ${task}`]];
+  if (did === "remove") return held && retirementOf(held) ? [] : [["TaskRemoved", `removed ${task}`]];
+  const isStopping = did === "disable" || (held?.enabled && !step.disable);
+  const stopped: Line[] = isStopping && stop === "suspended" ? [["TaskSuspended", `suspended ${task}`]] : [];
+  if (did === "disable" || !write) return stopped;
+  if (!held) return describeCreation(step, acts);
+  return stop === "retired" ? describeRetirement(held, write.task) : [...stopped, ...describeUpdate(step, acts)];
+}
 
-  const created: Line = isDrift
+function describeRetirement(held: HeldTask, task: Task): Line[] {
+  const kept = `keeps ${describeRetention(retentionOf(task.properties))}`;
+  const renamed = held.name === task.name ? "" : ` as ${JSON.stringify(task.name)}`;
+  if (retirementOf(task)?.isOfEarlierDatabase && !retirementOf(held)?.isOfEarlierDatabase) {
+    return [
+      ["DatabaseReplaced", `the database is a new one, so ${describeTask(held)} is retired${renamed}, and ${kept}`],
+    ];
+  }
+  return retirementOf(held) && !renamed ? [] : [["TaskRetired", `retired ${describeTask(held)}${renamed}; it ${kept}`]];
+}
+
+function describeCreation(step: Step, acts: Acts): Line[] {
+  const task = describeTask(step);
+  const isBack = wasDrift(step, acts) && (step.lostId || !ownsSnapshots(step));
+  const created: Line = isBack
     ? ["TaskPutBack", `put back ${task}: it was missing`]
     : ["TaskCreated", `created ${task}`];
-  if (!ownsSnapshots(step) || !step.entry?.id) return [created];
-  const loss = `${task} had gone from Manager and has a new id, which orphans the snapshots of ${step.entry.id}`;
-  return [created, [BACKUP_LOST, `${loss}: ${describeOrphaning({})}`]];
+  if (!step.lostId) return [created];
+  return [
+    created,
+    ["BackupIdLost", `${task} had gone from Manager and has a new id; its snapshots are filed under ${step.lostId}`],
+  ];
+}
+
+function describeUpdate(step: Step, acts: Acts): Line[] {
+  const { held, write, lowering, stop, isOurStop } = step;
+  const task = describeTask(step);
+  // A pause or a resumption by hand has an Event of its own, and so has a suspension.
+  const changes = describeChanges(
+    write?.changes.filter(({ field }) => field !== "enabled" || (isOurStop && !stop)) ?? [],
+  );
+  const lines: Line[] = [];
+  if (changes)
+    lines.push(
+      wasDrift(step, acts)
+        ? ["TaskPutBack", `put back ${task}: ${changes}`]
+        : ["TaskUpdated", `updated ${task}: ${changes}`],
+    );
+  else if (held && !isOwnedBy(held.labels, acts.owner)) lines.push(["TaskUpdated", `adopted ${task}`]);
+  if (lowering && !lowering.guard) {
+    const fall = `keeps ${describeRetention(lowering.to)}, in place of ${describeRetention(lowering.from)}`;
+    lines.push(["RetentionLowered", `${task} now ${fall}; the next backup to its bucket purges the rest`]);
+  }
+  return lines;
 }
 
 /** Manager differed though neither the spec nor the policy had changed. */
-function wasDrift({ step }: StepResult, { policy, owner }: Acts): boolean {
+function wasDrift(step: Step, { policy, owner }: Acts): boolean {
   const { desired, entry, held, write } = step;
-  if (!desired || !entryShowsSpec(step.type, desired.spec, entry) || step.wasSuspended) return false;
+  if (!desired || !entryShowsSpec(step.type, desired.spec, entry) || step.isOurStop) return false;
   if (held && (isInherited(held.labels, owner) || !(LABEL.instance in held.labels))) return false;
   if (policy && policy.generation !== policy.status.observedGeneration) return false;
   return !held || !write?.changes.some(({ field }) => field.startsWith("labels."));
@@ -97,7 +157,11 @@ export function troubleEvents(cluster: ScyllaCluster, report: Report, earlier: R
   const warning = { type: "Warning", once: true } as const;
   const events = report.notices
     .filter(({ message }) => !earlier?.notices.some((known) => known.message === message))
-    .map(({ reason, message }) => ({ ...warning, reason: reason === "OperatorActive" ? reason : "Notice", message }));
+    .map(({ reason, message }) => ({
+      ...warning,
+      reason: reason === "OperatorActive" || reason === "Unparked" ? reason : "Notice",
+      message,
+    }));
   if (report.observeOnly || (report.error && report.error === earlier?.error)) return events;
   if (report.error) return [...events, { ...warning, reason: "SyncFailed", message: report.error }];
 
@@ -115,9 +179,9 @@ function describeTroubles(task: TaskReport, before: TaskReport | undefined, know
   const name = describeTask(task);
   const lines: Line[] = [];
   if (error && error.reason !== "Paused" && error.message !== knownError) {
-    lines.push(["TaskFailing", `${name}: ${error.message}`]);
+    lines.push([error.reason === "Guarded" ? "TaskGuarded" : "TaskFailing", `${name}: ${error.message}`]);
   }
   if (verdict === "overdue" && before?.verdict !== verdict) lines.push(["TaskOverdue", `${name} is overdue`]);
-  if (notice && notice !== before?.notice) lines.push(["Notice", `${name}: ${notice}`]);
+  if (notice && verdict !== "retired" && notice !== before?.notice) lines.push(["Notice", `${name}: ${notice}`]);
   return lines;
 }

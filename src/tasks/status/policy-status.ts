@@ -5,6 +5,7 @@ import { clip } from "../../shared/text.ts";
 import { formatTime } from "../../shared/time.ts";
 import { unmatchedEntries } from "../desired/rules.ts";
 import type { Notice, Report, TaskReport } from "./report.ts";
+import { listedTasks } from "./report.ts";
 
 interface Cause {
   reason: string;
@@ -13,7 +14,7 @@ interface Cause {
 
 /** `report` is undefined where the policy has no ScyllaCluster. */
 export function renderPolicyStatus(policy: Policy, report: Report | undefined, now: number): PolicyStatus {
-  const tasks = report?.tasks ?? [];
+  const tasks = listedTasks(report);
   const unmatched = unmatchedEntries(policy.spec, tasks).map(({ type, name, entry, message }) => {
     return { type, name, hasObjective: entry.maxAge !== undefined, error: message };
   });

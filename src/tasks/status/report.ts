@@ -1,17 +1,16 @@
 import type { TaskType } from "../../resources/task-types.ts";
-import { formatTime } from "../../shared/time.ts";
-import { intoWindow, nextRuns, type Timing } from "../../values/schedule.ts";
-import { ValueError } from "../../values/value-error.ts";
+import type { Timing } from "../../values/schedule.ts";
+import type { Sighting } from "../plan/step.ts";
 import type { Verdict } from "./verdicts.ts";
 
 /** Worth knowing, though nothing may be broken. */
 export interface Notice {
-  reason: "OperatorActive" | "CqlError" | "TaskLeft" | "StatusNotWritten" | "StatusErased";
+  reason: "OperatorActive" | "CqlError" | "TaskLeft" | "Unparked" | "StatusNotWritten" | "StatusErased";
   message: string;
 }
 
 export interface TaskError {
-  reason: "NotInSync" | "Paused" | "RunFailed";
+  reason: "NotInSync" | "Guarded" | "HeldBack" | "Paused" | "RunFailed";
   /** The same text as in status. */
   message: string;
 }
@@ -20,6 +19,9 @@ export interface TaskReport {
   type: TaskType;
   name: string;
   id?: string;
+  /** Of the spec that was last seen for it, which tells a rename from a new task. */
+  digest?: string;
+  keeps?: Sighting["keeps"];
   verdict: Verdict;
   error?: TaskError;
   /** Worth knowing, though nothing is broken. */
@@ -36,6 +38,8 @@ export interface TaskReport {
   disabled?: boolean;
   /** A policy disabled the task. */
   suspended?: boolean;
+  /** A confirmation would release it. */
+  guarded?: boolean;
 }
 
 /** What the latest sync of a cluster found. The API, the page, the metrics and a policy's status all show this. */
@@ -43,6 +47,8 @@ export interface Report {
   uid: string;
   syncedAt: number;
   managerId?: string;
+  /** Ids that the cluster has had. What is filed under them is never purged. */
+  earlierIds?: string[];
   /** A failure of the whole cluster. */
   error?: string;
   /** The Operator's own sync is active, so nothing is written. A notice says so. */
@@ -51,29 +57,6 @@ export interface Report {
   tasks: TaskReport[];
 }
 
-/** The coming runs, up to `count`, as RFC 3339. */
-export const comingRuns = (task: Pick<TaskReport, "schedule" | "nextRun">, now: number, count: number): string[] =>
-  comingRunTimes(task, now, count).map(formatTime);
-
-export function comingRunTimes(
-  { schedule, nextRun }: Pick<TaskReport, "schedule" | "nextRun">,
-  now: number,
-  count: number,
-): number[] {
-  if (!schedule || count === 0) return [];
-  const runs = nextRun !== undefined && nextRun > now ? [nextRun] : [];
-  // A cron's runs fall strictly after a moment; an interval's may equal it.
-  const step = schedule.cron ? 0 : 1;
-  try {
-    while (runs.length < count) {
-      const last = runs.at(-1);
-      const wanted = schedule.window.length ? 1 : count - runs.length;
-      const due = nextRuns(schedule, last === undefined ? now : last + step, wanted);
-      runs.push(...due.map((at) => intoWindow(at, schedule.window, schedule.timezone)));
-      if (due.length < wanted) break;
-    }
-  } catch (error) {
-    if (!(error instanceof ValueError)) throw error;
-  }
-  return runs;
-}
+/** The tasks that were in the spec. */
+export const listedTasks = (report: Report | undefined): TaskReport[] =>
+  report?.tasks.filter(({ verdict }) => verdict !== "retired") ?? [];

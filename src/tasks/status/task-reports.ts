@@ -1,31 +1,26 @@
-import type { Policy } from "../../resources/policy.ts";
-import type { ScyllaCluster, StatusEntry } from "../../resources/scylla-cluster.ts";
+import type { StatusEntry } from "../../resources/scylla-cluster.ts";
 import type { TaskList } from "../../resources/task-types.ts";
-import { describeTask, listOf, perList, perType, taskKey } from "../../resources/task-types.ts";
+import { describeTask, listOf, ownsSnapshots, perList } from "../../resources/task-types.ts";
 import { clip } from "../../shared/text.ts";
+import { comingRunTimes } from "../coming-runs.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
-import { desiredTasks } from "../desired/desired-tasks.ts";
 import { describeProblems } from "../desired/problems.ts";
-import { type HeldTask, isPaused, isRunning, type Run } from "../model.ts";
-import { blocksRemoval, type Step } from "../plan/plan.ts";
+import type { HeldTask, Run } from "../model.ts";
+import { isPaused, isRunning } from "../model.ts";
+import { describeRetention, FALLBACK_DAYS, retentionOf } from "../plan/retention.ts";
+import { retirementOf } from "../plan/retirement.ts";
+import type { Step } from "../plan/step.ts";
 import { renderEntry } from "./cluster-status.ts";
 import { verdictOf } from "./judge-task.ts";
-import type { Notice, TaskError } from "./report.ts";
-import { comingRunTimes, type Report, type TaskReport } from "./report.ts";
+import type { Notice, TaskError, TaskReport } from "./report.ts";
 
-/** What became of one step of a plan. */
+export type LatestRun = Pick<Run, "cause" | "startedAt">;
+
+/** A step that is still in the plan when a sync ends. Most have nothing left to do. */
 export interface StepResult {
   step: Step;
-  /** What Manager holds now. */
-  held: HeldTask | undefined;
   refusal?: string;
-  disabled?: boolean;
-  written?: boolean;
-  removed?: boolean;
-  /** It left the spec, and waits for a new task of its type. */
-  keptRunning?: boolean;
-  /** Read only for a task that is running, or whose last run failed. */
-  latestRun?: Pick<Run, "cause" | "startedAt">;
+  latestRun?: LatestRun;
 }
 
 /** The same facts twice: for the ScyllaCluster's status, and for everything else. */
@@ -36,77 +31,100 @@ export interface TaskReports {
 }
 
 export function reportResults(results: StepResult[], clusterError: string | undefined, now: number): TaskReports {
-  const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
-  const kept = results.filter(({ keptRunning }) => keptRunning).map(({ step }) => step);
+  const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: results.flatMap(noticesOf) };
+  const waiting = results.map(({ step }) => step).filter(({ awaits }) => awaits);
   for (const result of results) {
-    const { step, held } = result;
-    const { desired } = step;
+    const { desired, held, entry, stop, type } = result.step;
     if (!desired) {
-      reports.notices.push(...describeLeaver(result));
+      if (held && stop === "retired") reports.tasks.push(reportRetired(held));
       continue;
     }
-    const syncError = describeSyncError(result, kept, clusterError);
-    const error = syncError ? notInSync(syncError) : held && describeState(held, result);
-    const entry = held ? renderEntry(desired, held, step.entry, now) : { name: desired.name };
-    reports.entries[listOf(step.type)].push(error ? { ...entry, error: error.message } : entry);
-    reports.tasks.push(renderTask(result, desired, error, now));
+    const error = describeSyncError(result, waiting, clusterError) ?? describeState(result);
+    // Until it is made again, the id that was lost is the only sign that its snapshots need care.
+    const shown = held ? renderEntry(desired, held, entry, now) : { name: desired.name, id: result.step.lostId };
+    reports.entries[listOf(type)].push(error ? { ...shown, error: error.message } : shown);
+    reports.tasks.push(reportTask(result, desired, error, now));
   }
   return reports;
 }
 
-function describeLeaver({ step, refusal }: StepResult): Notice[] {
-  const notice = refusal ? `left the spec, but Manager refused to remove it: ${refusal}` : step.notice;
-  return notice ? [{ reason: "TaskLeft", message: `${describeTask(step)} ${notice}` }] : [];
-}
-
-function describeSyncError(
-  { step, held, refusal }: StepResult,
-  kept: Step[],
-  clusterError?: string,
-): string | undefined {
-  const own = describeProblems(step.problems) ?? (refusal && `Manager refused the task: ${refusal}`);
-  if (!own) return clusterError;
-  const isNew = blocksRemoval({ desired: step.desired, held });
-  const others = isNew ? [...(held ? [held] : []), ...kept.filter(({ type }) => type === step.type)] : [];
-  const names = clip(others.map(({ name }) => JSON.stringify(name)).join(", "), 200);
-  const meanwhile = others.length ? `until this is fixed, what left the spec keeps running: ${step.type} ${names}` : "";
-  return [clusterError, own, meanwhile].filter(Boolean).join("; ");
+function noticesOf({ step, refusal }: StepResult): Notice[] {
+  if (!refusal) return [];
+  const task = describeTask(step);
+  if (step.isUnparked) {
+    const risk = `so this Manager would purge its snapshots at ${FALLBACK_DAYS} days in another backup's run`;
+    return [{ reason: "Unparked", message: `${task} is disabled and could not be parked, ${risk}: ${refusal}` }];
+  }
+  const fate = step.remove ? "remove it" : "mark it as retired";
+  return step.desired
+    ? []
+    : [{ reason: "TaskLeft", message: `${task} left the spec, but Manager refused to ${fate}: ${refusal}` }];
 }
 
 export const notInSync = (message: string): TaskError => ({ reason: "NotInSync", message });
 
+function describeSyncError(
+  { step, refusal }: StepResult,
+  waiting: Step[],
+  clusterError?: string,
+): TaskError | undefined {
+  const { held, problems, write } = step;
+  // A task that only could not be parked is as specified, and a notice tells the rest.
+  const isRefused = refusal && (step.disable || write?.changes.length);
+  const own = describeProblems(problems) ?? (isRefused ? `Manager refused the task: ${refusal}` : undefined);
+  if (!own) return clusterError ? notInSync(clusterError) : undefined;
+  const isNew = held?.name !== step.name;
+  const others = isNew ? [...(held ? [held] : []), ...waiting.filter(({ type }) => type === step.type)] : [];
+  const names = clip(others.map(({ name }) => JSON.stringify(name)).join(", "), 200);
+  const meanwhile = others.length ? `until this is fixed, what left the spec keeps running: ${step.type} ${names}` : "";
+  return notInSync([clusterError, own, meanwhile].filter(Boolean).join("; "));
+}
+
 const paused = (cause: string): TaskError => ({ reason: "Paused", message: `paused: ${cause}` });
 
-function describeState(held: HeldTask, { step, latestRun }: StepResult): TaskError | undefined {
-  if (step.suspended) return paused("suspended by the ScyllaTaskPolicy");
-  if (!held.enabled) return paused("the task is disabled in Manager");
+function describeState({ step: { held, stop, guard, hold }, latestRun }: StepResult): TaskError | undefined {
+  if (guard) return { reason: "Guarded", message: guard };
+  if (hold && stop === "held") return { reason: "HeldBack", message: hold };
+  if (!held) return undefined;
+  if (stop === "suspended") return paused("suspended by the ScyllaTaskPolicy");
+  if (!held.enabled) return paused(`the task is ${held.isParked ? "parked" : "disabled"} in Manager`);
   if (held.runs.clusterSuspended) return paused("the cluster is suspended in Manager");
   if (held.runs.status !== "ERROR") return undefined;
   return { reason: "RunFailed", message: `last run failed: ${latestRun?.cause ?? "Manager gives no cause"}` };
 }
 
-function renderTask(
-  { step, held, latestRun }: StepResult,
-  { type, name, rules: { maxAge: maxAgeSeconds } }: DesiredTask,
+function reportRetired(held: HeldTask): TaskReport {
+  const { type, name, id, runs, properties } = held;
+  const { name: listedAs = name, isOfEarlierDatabase } = retirementOf(held) ?? {};
+  const origin = isOfEarlierDatabase ? `it was ${JSON.stringify(listedAs)} of an earlier database` : "it left the spec";
+  const notice = `retired: ${origin}; it never runs, and keeps ${describeRetention(retentionOf(properties))}`;
+  return { type, name, id, verdict: "retired", notice, lastSuccess: runs.lastSuccess, disabled: true };
+}
+
+function reportTask(
+  { step, latestRun }: StepResult,
+  desired: DesiredTask,
   error: TaskError | undefined,
   now: number,
 ): TaskReport {
+  const { held, notice, guard } = step;
+  const { type, name, digest, rules } = desired;
+  const maxAgeSeconds = rules.maxAge;
   const runningSince = held && isRunning(held) ? latestRun?.startedAt : undefined;
-  const verdict = verdictOf(
-    { held: error?.reason === "NotInSync" ? undefined : held, maxAgeSeconds, runningSince },
-    now,
-  );
-  const task: TaskReport = { type, name, id: held?.id, verdict, error, notice: step.notice, maxAgeSeconds };
+  const isAsSpecified = !error || error.reason === "Paused" || error.reason === "RunFailed";
+  const verdict = verdictOf({ held: isAsSpecified ? held : undefined, maxAgeSeconds, runningSince }, now);
+  const task: TaskReport = { type, name, id: held?.id ?? step.lostId, digest, verdict, error, notice, maxAgeSeconds };
   if (!held) return task;
 
   const { lastSuccess, lastError, nextRun } = held.runs;
-  const suspended = !held.enabled && (step.suspended || step.wasSuspended) ? true : undefined;
   Object.assign(task, {
     lastSuccess,
     lastError,
+    keeps: ownsSnapshots(held) ? retentionOf(held.properties) : undefined,
     cause: latestRun?.cause,
     disabled: !held.enabled || undefined,
-    suspended,
+    suspended: (!held.enabled && step.stop === "suspended") || undefined,
+    guarded: guard ? true : undefined,
   });
   if (isPaused(held)) return task;
   const { cron, intervalSeconds, timezone, start, window } = held;
@@ -114,27 +132,3 @@ function renderTask(
   task.nextRun = nextRun ?? comingRunTimes(task, now, 1)[0];
   return task;
 }
-
-/** For a sync that learnt nothing of Manager's tasks: what was known stays, and every task shows the failure. */
-export function reportFailure(
-  { spec, status }: ScyllaCluster,
-  error: string,
-  earlier: { report: Report | undefined; policy: Policy | undefined },
-): TaskReports {
-  const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
-  const reported = new Map(earlier.report?.tasks.map((task) => [taskKey(task), task]));
-  const entries = perType((type) => byName(status[listOf(type)]));
-  const inPolicy = perType((type) => byName(earlier.policy?.status[listOf(type)]));
-  for (const { type, name } of desiredTasks(spec, earlier.policy?.spec)) {
-    const known = reported.get(taskKey({ type, name }));
-    const { suspended, lastSuccess, id: policyId } = inPolicy[type].get(name) ?? {};
-    const entry = entries[type].get(name);
-    const id = entry?.id ?? known?.id ?? policyId;
-    reports.entries[listOf(type)].push({ ...entry, name, id, error });
-    const remembered = known ?? { suspended, lastSuccess: lastSuccess ? Date.parse(lastSuccess) : undefined };
-    reports.tasks.push({ ...remembered, type, name, id, verdict: "error", error: notInSync(error) });
-  }
-  return reports;
-}
-
-const byName = <Item extends { name: string }>(items: Item[] = []) => new Map(items.map((item) => [item.name, item]));

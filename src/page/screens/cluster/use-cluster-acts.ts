@@ -11,6 +11,11 @@ const ACTS: Record<TaskAction, { verb: string; done: string; consequence?: strin
     consequence: "It starts now, outside its schedule, and puts load on the nodes.",
   },
   pause: { verb: "Pause", done: "Paused", consequence: "A run under way stops, and none starts until it is resumed." },
+  confirm: {
+    verb: "Release",
+    done: "Released",
+    consequence: "Manager then purges the snapshots that the guard has kept.",
+  },
   resume: { verb: "Resume", done: "Resumed" },
 };
 

@@ -1,0 +1,98 @@
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
+import type { TaskName } from "../../resources/task-types.ts";
+import { describeTask } from "../../resources/task-types.ts";
+import { describeProblems } from "../../tasks/desired/problems.ts";
+import type { Intent, Step } from "../../tasks/plan/step.ts";
+import type { Application } from "./apply.ts";
+import type { Plan, Sources } from "./cluster-plan.ts";
+
+/** The request is sound, and cannot be met as things stand. */
+export class Conflict extends Error {}
+
+export class NotFound extends Error {}
+
+/** A request may give the id, since most clients cannot put the names `.` and `..` in a path. No name is a UUID. */
+export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: TaskName): boolean =>
+  candidate.type === type && (candidate.name === name || candidate.id === name);
+
+export const unknownTask = (cluster: ObjectName, task: TaskName): NotFound =>
+  new NotFound(`ScyllaCluster ${keyOf(cluster)} has no ${describeTask(task)}`);
+
+type Action = Intent["action"];
+
+/** For each action: why it cannot be done to a task as it stands, and whether a plan has got there. */
+const RULES: Record<Action, { objection(step: Step): string | undefined | false; isDone(step?: Step): boolean }> = {
+  run: {
+    objection: (step) => isRetired(step) || step.hold || (step.held?.hasStandIns && STAND_INS),
+    isDone: () => true,
+  },
+  pause: { objection: (step) => isRetired(step) || isSuspended(step), isDone: (step) => step?.held?.enabled === false },
+  resume: {
+    objection: (step) => isRetired(step) || isSuspended(step) || step.hold,
+    isDone: (step) => step?.held?.enabled === true,
+  },
+  confirm: {
+    objection: (step) =>
+      isRetired(step) || (step.problems.length > 0 && `it has a problem: ${describeProblems(step.problems)}`),
+    isDone: (step) => step !== undefined && !step.write,
+  },
+  delete: {
+    objection: ({ desired, stop }) =>
+      (desired || stop !== "retired") && "only a retired backup can be deleted; remove it from the spec first",
+    isDone: (step) => step === undefined,
+  },
+};
+
+const STAND_INS = "Manager does not accept its location or its filters at present; mend those and resume it";
+
+const isRetired = ({ stop }: Step) => stop === "retired" && "it is retired; list it in the spec to use it again";
+
+/** The next sync would undo either a pause or a resumption. */
+const isSuspended = ({ desired }: Step) =>
+  desired?.rules.suspend === true && "it is suspended by the ScyllaTaskPolicy; change it there";
+
+export const objectionTo = (action: Action, step: Step): string | undefined =>
+  RULES[action].objection(step) || undefined;
+
+export const findStep = ({ steps }: Plan, task: TaskName): Step | undefined =>
+  steps.find((step) => (step.desired || step.stop === "retired") && isMeant({ ...step, id: step.held?.id }, task));
+
+/** Does to a task what a user asks, as part of a sync, so that all that guards a sync guards this too. */
+export async function actOnTask(application: Application, asked: Intent, sources: Sources): Promise<Step> {
+  const { planner } = application;
+  const { action } = asked;
+
+  // Stopping is always safe, and must not wait. Anything else goes by the database that is there now.
+  if (action !== "pause") {
+    planner.facts.askForHosts();
+    await application.converge();
+  }
+  const before = findStep(await application.survey(), asked);
+  if (!before) throw unknownTask(planner.observation.cluster, asked);
+  const { held, type, name } = before;
+  const refuse = (cause: string) => new Conflict(`cannot ${action} ${describeTask(before)}: ${cause}`);
+  if (!held || !planner.registration) throw refuse("it is not in Manager yet; its status says why");
+
+  // A deletion is planned only once it is allowed; the others may bring out an objection of their own.
+  planner.intent = action === "delete" ? undefined : { action, type, name };
+  const objection = objectionTo(action, findStep(await application.survey(), before) ?? before);
+  planner.intent = objection ? undefined : { action, type, name };
+  try {
+    if (objection) throw refuse(objection);
+    if (action === "run") await start(application, before, sources);
+    else await application.converge({ retriesRefused: true });
+    const after = application.results.find(({ step }) => step.held?.id === held.id);
+    const cause = after?.refusal ? `Manager refused: ${after.refusal}` : (application.error ?? "its status says why");
+    if (!RULES[action].isDone(after?.step)) throw refuse(cause);
+  } finally {
+    planner.intent = undefined;
+    application.forgetPlan();
+  }
+  await application.readTasks();
+  return before;
+}
+
+async function start({ planner }: Application, { held }: Step, { manager }: Sources): Promise<void> {
+  if (held && planner.registration) await manager.startTask(planner.registration.id, held);
+}

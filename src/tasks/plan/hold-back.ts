@@ -1,0 +1,58 @@
+import { describeTask, ownsSnapshots } from "../../resources/task-types.ts";
+import { DAY_MS, formatTime, HOUR_MS } from "../../shared/time.ts";
+import { comingRunTimes } from "../coming-runs.ts";
+import type { HeldTask } from "../model.ts";
+import { bucketsOf } from "../model.ts";
+import { guardMessage } from "./guard.ts";
+import type { Orphans } from "./orphans.ts";
+import { FALLBACK_DAYS } from "./retention.ts";
+import type { Planning, Step } from "./step.ts";
+import { isAskedTo } from "./step.ts";
+
+// Any backup's run purges for every task in its buckets. One whose run would take snapshots that Manager has no
+// retention for is stopped until it has one, or until someone gives them up.
+
+/** A run may start late. */
+const MARGIN_MS = HOUR_MS;
+
+export interface Restraint {
+  /** It runs, and will be held back once the snapshots are old enough. */
+  guard?: string;
+  hold?: string;
+}
+
+/** `unparked` are disabled backups that Manager, before 3.11, has refused to park. */
+export function restrain(step: Step, orphans: Orphans[], unparked: HeldTask[], planning: Planning): Restraint {
+  const task = step.write?.task ?? step.held;
+  if (!task || !ownsSnapshots(task) || (orphans.length === 0 && unparked.length === 0)) return {};
+  const { facts, now } = planning;
+  const buckets = bucketsOfStep(step);
+  const runsNow = step.write?.runNow || isAskedTo(step, "run", planning) || !step.held;
+  const runAt = comingRunTimes({ schedule: task }, now, 1)[0] ?? (runsNow ? now : -Infinity);
+  const purgesUpTo = runAt + MARGIN_MS - FALLBACK_DAYS * DAY_MS;
+
+  const [lost] = orphans.filter(({ bucket }) => buckets.includes(bucket)).sort((a, b) => a.oldest - b.oldest);
+  if (lost) return restrainForOrphans(lost, lost.oldest < purgesUpTo);
+  if (step.stop && !isAskedTo(step, "run", planning)) return {};
+
+  const isAtRisk = (other: HeldTask, bucket: string) =>
+    facts.listing(bucket).snapshots?.some(({ taskId, takenAt }) => taskId === other.id && takenAt < purgesUpTo) ??
+    bucketsOf(other.properties).includes(bucket);
+  const victim = unparked.find((other) => buckets.some((bucket) => isAtRisk(other, bucket)));
+  if (!victim) return {};
+  const stake = `its run would purge the snapshots of ${describeTask(victim)} that are over ${FALLBACK_DAYS} days old`;
+  return {
+    hold: `held back: ${stake}, because Manager has not let that backup be parked; it goes on once Manager does`,
+  };
+}
+
+/** Both where it runs now and where it is about to. */
+export const bucketsOfStep = ({ held, write }: Step): string[] =>
+  [held, write?.task].flatMap((task) => bucketsOf(task?.properties ?? {}));
+
+function restrainForOrphans({ taskId, bucket, oldest }: Orphans, isDue: boolean): Restraint {
+  const loss = `Manager has lost the backup ${taskId}, and would purge its snapshots in ${bucket} at ${FALLBACK_DAYS} days of age`;
+  const stake = `${loss}, so this backup ${isDue ? "does not run" : `stops by ${formatTime(oldest + FALLBACK_DAYS * DAY_MS)}`}`;
+  const guard = guardMessage(stake, "move it to another bucket or, to let them go,");
+  return isDue ? { guard, hold: guard } : { guard };
+}

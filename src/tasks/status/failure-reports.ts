@@ -1,0 +1,49 @@
+import type { Policy } from "../../resources/policy.ts";
+import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import type { TaskType } from "../../resources/task-types.ts";
+import { listOf, perList, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import { desiredTasks } from "../desired/desired-tasks.ts";
+import { matchTasks } from "../plan/match.ts";
+import type { Report, TaskReport } from "./report.ts";
+import { listedTasks } from "./report.ts";
+import type { TaskReports } from "./task-reports.ts";
+import { notInSync } from "./task-reports.ts";
+
+/** For a sync that learnt nothing of Manager's tasks: what was known stays, and every task shows the failure. */
+export function reportFailure(
+  cluster: ScyllaCluster,
+  error: string,
+  earlier: { report: Report | undefined; policy: Policy | undefined },
+): TaskReports {
+  const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
+  const desired = desiredTasks(cluster.spec, earlier.policy?.spec);
+  for (const type of TASK_TYPES) {
+    const tasks = desired.filter((task) => task.type === type);
+    // An id follows a rename here too, or an edit after it would leave nothing to know the task by.
+    const { pairs } = matchTasks(tasks, knownTasks(type, cluster, earlier));
+    for (const task of tasks) {
+      const { entry, report, id } = pairs.get(task) ?? {};
+      const { name, digest = report?.digest } = task;
+      reports.entries[listOf(type)].push({ ...entry, name, id, error });
+      reports.tasks.push({ ...report, type, name, id, digest, verdict: "error", error: notInSync(error) });
+    }
+  }
+  const names = new Set(desired.map(taskKey));
+  const retired = earlier.report?.tasks.filter((task) => task.verdict === "retired" && !names.has(taskKey(task)));
+  return { ...reports, tasks: [...reports.tasks, ...(retired ?? [])] };
+}
+
+function knownTasks(type: TaskType, { status }: ScyllaCluster, earlier: Parameters<typeof reportFailure>[2]) {
+  const entries = byName(status[listOf(type)]);
+  const inPolicy = byName(earlier.policy?.status[listOf(type)]);
+  const reported = byName(listedTasks(earlier.report).filter((task) => task.type === type));
+  return [...new Set([...entries.keys(), ...inPolicy.keys(), ...reported.keys()])].map((name) => {
+    const { suspended, lastSuccess, id } = inPolicy.get(name) ?? {};
+    const remembered = { suspended, lastSuccess: lastSuccess ? Date.parse(lastSuccess) : undefined };
+    const report: Partial<TaskReport> = reported.get(name) ?? remembered;
+    const entry = entries.get(name);
+    return { name, entry, report, id: entry?.id ?? report.id ?? id, digests: report.digest ? [report.digest] : [] };
+  });
+}
+
+const byName = <Item extends { name: string }>(items: Item[] = []) => new Map(items.map((item) => [item.name, item]));
