@@ -59,6 +59,13 @@ groups:
           severity: warning
         annotations:
           summary: The tasks of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be synced.
+      - alert: ScyllaSnapshotsAtRisk
+        expr: max by (job, namespace, cluster_namespace, cluster) (scylla_task_sync_cluster_snapshots_at_risk{job="scylla-task-sync"}) == 1
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: Manager has dropped the retention of a stopped backup of {{ $labels.cluster_namespace }}/{{ $labels.cluster }}, and does not let it be parked.
       - alert: ScyllaTaskPaused
         expr: |
           max by (job, namespace, cluster_namespace, cluster, type, task) (

@@ -33,6 +33,9 @@ metadata:
   {{- include "sync.metadata" (dict "root" .) | nindent 2 }}
 spec:
   replicas: {{ $values.replicas }}
+  # Releases of two formats must not run side by side: the older would undo the newer's guards.
+  strategy:
+    type: Recreate
   selector:
     matchLabels:
       {{- include "sync.serviceSelector" . | nindent 6 }}
