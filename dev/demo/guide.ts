@@ -8,9 +8,12 @@ import type { Demo } from "./samples.ts";
 const shellWord = (text: string) => (/^[\w/.:=@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 export function describeSamples(clusters: ClusterView[]): string {
-  const rows = clusters.flatMap((cluster) =>
-    cluster.tasks.map(({ type, name, verdict, id }) => [keyOf(cluster), type, name, verdict, id ?? "(refused)"]),
-  );
+  const rows = clusters.flatMap((cluster) => [
+    ...(cluster.verdict === "unprotected"
+      ? [[keyOf(cluster), "-", "-", cluster.verdict, cluster.managerId ?? ""]]
+      : []),
+    ...cluster.tasks.map(({ type, name, verdict, id }) => [keyOf(cluster), type, name, verdict, id ?? "(refused)"]),
+  ]);
   rows.unshift(["CLUSTER", "TYPE", "TASK", "VERDICT", "ID IN MANAGER"]);
   const widthOf = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   return rows

@@ -40,6 +40,7 @@ const STORIES: Record<string, Story> = {
   ],
   "shop/payments/ledger": (runs) =>
     runs.map((run, index) => (index === runs.length - 22 ? failing(run, "10.100.0.2: connection reset") : run)),
+  "staging/catalog/weekly": (runs) => [...runs, { status: "ERROR", cause: "10.100.0.3: connection refused" }],
   "staging/load-test/nightly": endsAgo(4),
   "staging/search/daily": notYetRun,
   "staging/search/weekly": notYetRun,

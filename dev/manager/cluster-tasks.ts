@@ -32,8 +32,9 @@ export class ClusterTasks {
     private readonly clusterId: string,
     private readonly clock: Clock,
     beginJob: BeginJob,
+    losesZone: () => boolean,
   ) {
-    this.scheduler = new Scheduler(clock, beginJob);
+    this.scheduler = new Scheduler(clock, beginJob, losesZone);
   }
 
   find(type: string, id: string): Task | undefined {

@@ -85,7 +85,14 @@ export class Manager {
     });
     await this.slowly(() => this.checkConnectivity(cluster, old));
 
-    const tasks = this.tasksByClusterId.get(id) ?? new ClusterTasks(id, this.conditions.clock, this.beginJob);
+    const tasks =
+      this.tasksByClusterId.get(id) ??
+      new ClusterTasks(
+        id,
+        this.conditions.clock,
+        this.beginJob,
+        () => this.conditions.release.cronZoneLost && !this.conditions.release.cronZoneMended,
+      );
     const credentials = { ...this.registrations.get(id)?.credentials, ...request.credentials };
     this.forget(id);
     this.tasksByClusterId.set(id, tasks);

@@ -70,6 +70,8 @@ export class Scheduler {
   constructor(
     private readonly clock: Clock,
     private readonly beginJob: BeginJob,
+    /** Some releases look for the run after a run in the server's zone, which here is UTC. */
+    private readonly losesZone: () => boolean,
   ) {}
 
   activation(task: Task): Activation | undefined {
@@ -211,7 +213,8 @@ export class Scheduler {
     if (status !== "ERROR") {
       plan.retriesUsed = 0;
       // Counting from when the run was due makes up for a firing that it overran.
-      this.queue(task, schedule, nextTrigger(schedule, inZoneOf(schedule, later(active.firstDue, 1n))), 0);
+      const zoned = this.losesZone() ? { ...schedule, timezone: "UTC" } : schedule;
+      this.queue(task, schedule, nextTrigger(schedule, inZoneOf(zoned, later(active.firstDue, 1n))), 0);
       return;
     }
     const delay = retryDelay(schedule, plan.retriesUsed++);

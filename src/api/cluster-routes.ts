@@ -1,14 +1,19 @@
 import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
+import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { unknownTask } from "../controllers/cluster/task-actions.ts";
-import { formatTime } from "../shared/time.ts";
+import { describeTask } from "../resources/task-types.ts";
+import type { Run } from "../tasks/model.ts";
+import { isRunning } from "../tasks/model.ts";
+import { isUuid } from "../tasks/plan/registration.ts";
+import { quote } from "../values/value-error.ts";
 import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
 import { previewDeletion } from "./deletion-view.ts";
 import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
 import { preview } from "./preview.ts";
 import { readProposal } from "./proposal.ts";
-import { readRuns } from "./runs.ts";
+import { findRuns, runProgressView, runView } from "./runs.ts";
 import type { Service } from "./service.ts";
 import { TASK_ACTIONS } from "./shapes.ts";
 import { requireStarted } from "./started.ts";
@@ -30,12 +35,15 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
   };
 
   router.get(CLUSTER, async (request, response) => {
-    const { name, fleet } = await admit(request, "read");
+    const { name, user, fleet } = await admit(request, "read");
     const asked = countParameter(request, "nextRuns", { min: 0, max: 500, default: DEFAULT_RUN_COUNT });
     const cluster = await fleet.find(name);
-    const report = await fleet.reportOf(cluster);
+    const [report, mayAct] = await Promise.all([
+      fleet.reportOf(cluster),
+      service.access.allows(user, { verb: "patch", ...name }),
+    ]);
     const runCount = Math.min(asked, Math.floor(RUNS_PER_CLUSTER / report.tasks.length));
-    response.json(clusterView(cluster, report, Date.now(), runCount));
+    response.json({ ...clusterView(cluster, report, Date.now(), runCount), mayAct });
   });
 
   router.post(`${CLUSTER}/resync`, async (request, response) => {
@@ -65,9 +73,15 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     router.post(`${TASK}/${action}`, async (request, response) => {
       const { name, user, controller, fleet } = await admit(request, "act");
       const asked = taskName(request);
-      const task = await controller.act(await fleet.findLive(name), { ...asked, action, username: user.username });
+      const { task, ...result } = await controller.act(await fleet.findLive(name), {
+        ...asked,
+        action,
+        username: user.username,
+      });
       if (!task) throw unknownTask(name, asked);
-      response.status(action === "run" ? 202 : 200).json(taskView(task, Date.now(), DEFAULT_RUN_COUNT));
+      response
+        .status(action === "run" ? 202 : 200)
+        .json({ ...taskView(task, Date.now(), DEFAULT_RUN_COUNT), ...result });
     });
   }
 
@@ -86,22 +100,28 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     response.json({ ...deletion, deleted: !isDryRun });
   });
 
-  router.get(`${TASK}/runs`, async (request, response) => {
+  const admitToRuns = async (request: Request) => {
     const { name, uses, fleet } = await admit(request, "read");
+    const [cluster, manager] = [await fleet.find(name), uses.newManagerClient()];
+    const found = await findRuns(manager, { cluster, report: await fleet.reportOf(cluster) }, taskName(request));
+    return { ...found, manager, catchUp: (latest?: Run) => fleet.catchUp(name, found.task, latest) };
+  };
+
+  router.get(`${TASK}/runs`, async (request, response) => {
+    const { at, manager, catchUp } = await admitToRuns(request);
     const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 20 });
-    const cluster = await fleet.find(name);
-    const runs = await readRuns(
-      uses.newManagerClient(),
-      { cluster, report: await fleet.reportOf(cluster) },
-      taskName(request),
-      limit,
-    );
-    const time = (at: number | undefined) => (at === undefined ? null : formatTime(at));
-    response.json({
-      items: runs.map(({ id, status, cause = null, startedAt, endedAt }) => {
-        return { id, status, cause, startedAt: time(startedAt), endedAt: time(endedAt) };
-      }),
-    });
+    const runs = at ? await manager.listRuns(...at, limit) : [];
+    await catchUp(runs[0]);
+    response.json({ items: runs.map(runView) });
+  });
+
+  router.get(`${TASK}/runs/:run`, async (request, response) => {
+    const { at, task, manager, catchUp } = await admitToRuns(request);
+    const id = String(request.params.run);
+    const run = at && isUuid(id) ? await manager.readRun(...at, id) : undefined;
+    if (!run) throw new NotFound(`${describeTask(task)} has no run ${quote(id)}`);
+    if (isRunning({ runs: { status: task.status ?? "" } })) await catchUp(run);
+    response.json(runProgressView(run));
   });
 
   return router;

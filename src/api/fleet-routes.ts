@@ -1,9 +1,11 @@
 import { Router } from "express";
 import { keyOf, parseKey } from "../resources/names.ts";
-import type { Verdict } from "../tasks/status/verdicts.ts";
-import { VERDICTS } from "../tasks/status/verdicts.ts";
+import { judgeCluster, verdictOf } from "../tasks/status/judge.ts";
+import type { Report } from "../tasks/status/report.ts";
+import type { Protection, Verdict } from "../tasks/status/verdicts.ts";
+import { PROTECTION_STATES, VERDICTS } from "../tasks/status/verdicts.ts";
 import { type Auth, forbidden } from "./auth.ts";
-import { clusterVerdict, clusterView } from "./cluster-view.ts";
+import { clusterView } from "./cluster-view.ts";
 import type { Reported } from "./fleet.ts";
 import { HttpError } from "./http-error.ts";
 import { choiceParameter, countParameter, textParameter } from "./parameters.ts";
@@ -21,6 +23,7 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
     const user = await auth.identify(request);
     const namespace = textParameter(request, "namespace");
     const verdict = choiceParameter(request, "verdict", VERDICTS);
+    const protection = choiceParameter(request, "protection", PROTECTION_STATES);
     const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 100 });
     const runCount = countParameter(request, "nextRuns", { min: 0, max: 10, default: 5 });
     const after = readContinue(textParameter(request, "continue"));
@@ -29,7 +32,7 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
     const visible = namespace ? new Set([namespace]) : await auth.namespacesFor(user, "list", fleet.namespaces());
 
     const reported = fleet.list(({ namespace }, key) => key > after && (visible?.has(namespace) ?? true));
-    response.json(await readPage(reported, { verdict, limit, runCount }));
+    response.json(await readPage(reported, { verdict, protection, limit, runCount }));
   });
 
   router.post("/v1/resync", async (request, response) => {
@@ -45,16 +48,27 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
   return router;
 }
 
+interface Filter {
+  verdict: Verdict | undefined;
+  protection: Protection["state"] | undefined;
+}
+
+function matches(report: Report, { verdict, protection }: Filter, now: number): boolean {
+  if (!verdict && !protection) return true;
+  const judged = judgeCluster(report, now);
+  if (protection && judged.protection.state !== protection) return false;
+  return !verdict || judged.verdict === verdict || report.tasks.some((task) => verdictOf(task, now) === verdict);
+}
+
 async function readPage(
   reported: AsyncIterable<Reported>,
-  { verdict, limit, runCount }: { verdict: Verdict | undefined; limit: number; runCount: number },
+  { limit, runCount, ...filter }: Filter & { limit: number; runCount: number },
 ) {
   const now = Date.now();
   const items: ClusterView[] = [];
   let taskCount = 0;
   for await (const { cluster, report } of reported) {
-    if (verdict && clusterVerdict(report) !== verdict && !report.tasks.some((task) => task.verdict === verdict))
-      continue;
+    if (!matches(report, filter, now)) continue;
     const last = items.at(-1);
     if (last && (items.length === limit || taskCount >= TASKS_PER_PAGE)) {
       return { items, continue: Buffer.from(keyOf(last)).toString("base64url") };

@@ -1,19 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { REQUEST, readStored } from "../controllers/cluster/state.ts";
 import type { Sweeper } from "../controllers/cluster/sweeper.ts";
-import { NotFound } from "../controllers/cluster/task-actions.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
+import type { Policies } from "../kubernetes/policies.ts";
 import type { Claims } from "../queue/claims.ts";
 import type { KeyQueue } from "../queue/key-queue.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
+import type { Policy } from "../resources/policy.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
-import type { Report } from "../tasks/status/report.ts";
+import { SECOND_MS } from "../shared/time.ts";
+import type { Run } from "../tasks/model.ts";
+import type { Report, TaskReport } from "../tasks/status/report.ts";
 import { missingReport, unlessStale } from "./cluster-view.ts";
 
 interface FleetUses {
   clusters: Clusters;
+  policies: Policies;
   claims: Claims;
   queue: KeyQueue;
 }
@@ -67,7 +72,7 @@ export class Fleet {
   }
 
   async reportOf(cluster: ScyllaCluster): Promise<Report> {
-    return (await this.#withReports([cluster]))[0]?.report ?? missingReport(cluster);
+    return (await this.#withReports([cluster]))[0]?.report ?? this.#missingReport(cluster);
   }
 
   /** Queues a sync that also tries again the writes that Manager refused. */
@@ -108,6 +113,24 @@ export class Fleet {
     return keys.length;
   }
 
+  /** The policies in the selection's namespaces. */
+  policies(): Iterable<Policy> {
+    return this.uses.policies.watcher.items.values();
+  }
+
+  /** Queues a sync if a run that Manager has just shown is news to the report. */
+  async catchUp(cluster: ObjectName, task: TaskReport, latest: Run | undefined): Promise<void> {
+    const endedAt = Math.max(task.lastSuccess ?? 0, task.lastError ?? 0);
+    const hasEnded = latest?.status === "DONE" || latest?.status === "ERROR";
+    const isNews =
+      latest && (latest.status !== task.status || (hasEnded && (latest.endedAt ?? 0) > endedAt + SECOND_MS));
+    if (isNews && task.status) await this.uses.queue.addRetry(keyOf(cluster), 0);
+  }
+
+  #missingReport(cluster: ScyllaCluster): Report {
+    return missingReport(cluster, this.uses.policies.watcher.items.get(keyOf(cluster)));
+  }
+
   async #request(key: string, request: string): Promise<void> {
     await this.uses.claims.addRequest(key, request);
     await this.uses.queue.addUrgent(key);
@@ -117,7 +140,7 @@ export class Fleet {
     const stored = await this.uses.claims.readReports(clusters.map(keyOf));
     return clusters.map((cluster, index) => {
       const report = readStored<Report>(stored[index]);
-      if (report?.uid !== cluster.uid) return { cluster, report: missingReport(cluster) };
+      if (report?.uid !== cluster.uid) return { cluster, report: this.#missingReport(cluster) };
       return { cluster, report: unlessStale(report, this.options.resyncIntervalMs, Date.now()) };
     });
   }

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type { ErrorRequestHandler } from "express";
 import { Blocked } from "../controllers/cluster/failure.ts";
-import { Conflict, NotFound } from "../controllers/cluster/task-actions.ts";
+import { Conflict, NotFound } from "../controllers/cluster/request-errors.ts";
 import { KubernetesError } from "../kubernetes/api.ts";
 import { ManagerOutage, ManagerRefusal } from "../manager/errors.ts";
 import { ClaimLost, ClaimTaken } from "../queue/claims.ts";

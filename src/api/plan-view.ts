@@ -1,11 +1,16 @@
 import { describeTask } from "../resources/task-types.ts";
+import { addToGroup } from "../shared/grouping.ts";
 import { counted } from "../shared/text.ts";
 import { comingRunTimes } from "../tasks/coming-runs.ts";
 import { describeProblems } from "../tasks/desired/problems.ts";
 import type { HeldTask, Snapshot } from "../tasks/model.ts";
 import { bucketsOf } from "../tasks/model.ts";
+import type { Change } from "../tasks/plan/diff.ts";
 import type { Facts } from "../tasks/plan/facts.ts";
-import { countKept, describeRetention, retentionOf } from "../tasks/plan/retention.ts";
+import { bucketsOfStep } from "../tasks/plan/hold-back.ts";
+import type { Retention } from "../tasks/plan/retention.ts";
+import { describeRetention, keptAfterRun, retentionOf } from "../tasks/plan/retention.ts";
+import { retirementOf } from "../tasks/plan/retirement.ts";
 import type { Step } from "../tasks/plan/step.ts";
 import type { OrphanedBackup, PlannedAction, PlanView, PlanWarning, TaskPlan } from "./shapes.ts";
 
@@ -18,9 +23,10 @@ export function viewSteps(
   const refusedTypes = new Set(
     steps.filter(({ problems, held, name }) => problems.length && held?.name !== name).map(({ type }) => type),
   );
+  const buckets = bucketsInUse(steps);
   return {
     tasks: steps.map((step) => viewStep(step, refusedTypes.has(step.type))),
-    warnings: steps.flatMap((step) => [...warnOfLowering(step, facts, now), ...warnOfBucket(step, facts)]),
+    warnings: steps.flatMap((step) => [...warnOfLowering(step, buckets, facts, now), ...warnOfBucket(step, facts)]),
     orphanedBackups: steps.flatMap(viewOrphan),
   };
 }
@@ -30,7 +36,9 @@ function viewStep(step: Step, isSuccessorRefused: boolean): TaskPlan {
   const waits = awaits && isSuccessorRefused;
   const action = waits ? "keep" : actionOf(step);
   const disabling = disable ? [{ field: "enabled", from: true, to: false }] : [];
-  const changes = [...disabling, ...(write?.changes ?? [])];
+  const all = [...disabling, ...(write?.changes ?? [])];
+  // Our labels follow from the other changes, and are shown only where they are all that a write is for.
+  const changes = all.every(isOfLabel) ? all : all.filter((change) => !isOfLabel(change));
   const startsByItself = !held && write?.task.enabled && write.task.cron === "" && write.task.start === undefined;
   return {
     type,
@@ -46,6 +54,8 @@ function viewStep(step: Step, isSuccessorRefused: boolean): TaskPlan {
   };
 }
 
+const isOfLabel = ({ field }: Change) => field.startsWith("labels.");
+
 function actionOf({ desired, held, write, disable, remove, awaits, problems, stop }: Step): PlannedAction {
   if (remove || awaits === "removal") return "remove";
   if (!desired) return awaits || write ? "retire" : "keep";
@@ -56,37 +66,49 @@ function actionOf({ desired, held, write, disable, remove, awaits, problems, sto
   return disable || write ? "suspend" : "none";
 }
 
-function noticeOf({ notice, held }: Step, action: PlannedAction): string | null {
+function noticeOf({ notice, held, write }: Step, action: PlannedAction): string | null {
   if (!held || (action !== "retire" && action !== "keep")) return notice ?? null;
-  return `a retired backup never runs; it keeps its id, and ${describeRetention(retentionOf(held.properties))}`;
+  const cause = retirementOf(write?.task ?? held)?.isOfEarlierDatabase
+    ? "its snapshots are of an earlier database; "
+    : "";
+  return `${cause}a retired backup never runs, and keeps its id and ${describeRetention(retentionOf(held.properties))}`;
 }
 
-/** Undefined if a bucket cannot be listed. A snapshot that is spread over several buckets counts once. */
-export function snapshotsOf(
-  task: HeldTask,
-  facts: Facts,
-  buckets = bucketsOf(task.properties),
-): Snapshot[] | undefined {
-  const listings = buckets.map((bucket) => facts.listing(bucket).snapshots);
-  if (listings.includes(undefined)) return undefined;
-  const own = listings.flatMap((snapshots = []) => snapshots.filter(({ taskId }) => taskId === task.id));
-  return [...new Map(own.map((snapshot) => [snapshot.takenAt, snapshot])).values()];
+/** Where a run can purge. A backup has snapshots in any that it has ever gone to. */
+export const bucketsInUse = (steps: Step[]): string[] => [...new Set(steps.flatMap(bucketsOfStep))];
+
+/** A task's snapshots in each bucket that has any. Undefined if one of the task's own cannot be listed. */
+export function snapshotsOf(task: HeldTask, facts: Facts, buckets: string[]): Map<string, Snapshot[]> | undefined {
+  const found = new Map<string, Snapshot[]>();
+  const listings = buckets.map((bucket) => ({ bucket, snapshots: facts.listing(bucket).snapshots }));
+  for (const { bucket, snapshots } of listings) {
+    if (!snapshots && bucketsOf(task.properties).includes(bucket)) return undefined;
+    for (const snapshot of snapshots ?? []) if (snapshot.taskId === task.id) addToGroup(found, bucket, snapshot);
+  }
+  return found;
 }
 
-function warnOfLowering(step: Step, facts: Facts, now: number): PlanWarning[] {
+/** A snapshot that is spread over several buckets counts once. */
+export const countOf = (snapshots: Iterable<Snapshot[]>): number =>
+  new Set([...snapshots].flat().map(({ takenAt }) => takenAt)).size;
+
+function warnOfLowering(step: Step, buckets: string[], facts: Facts, now: number): PlanWarning[] {
   const { held, lowering, write } = step;
   if (!held || !lowering) return [];
-  const snapshots = snapshotsOf(held, facts);
-  const [runAt = now] = comingRunTimes({ schedule: write?.task ?? held }, now, 1);
-  const lost =
-    snapshots && Math.max(0, countKept(snapshots, lowering.from, runAt) - countKept(snapshots, lowering.to, runAt));
-  const count =
-    lost === undefined
-      ? "snapshots that cannot be counted"
-      : `${lost} of its ${counted(snapshots?.length ?? 0, "snapshot")}`;
+  const task = write?.task ?? held;
+  const snapshots = snapshotsOf(held, facts, buckets);
+  const [runAt = now] = comingRunTimes({ schedule: task }, now, 1);
+  const purged = [...(snapshots ?? [])].map(([bucket, all]) => {
+    const keptBy = (retention: Retention) =>
+      keptAfterRun(all, retention, runAt, bucketsOf(task.properties).includes(bucket));
+    return keptBy(lowering.from).slice(keptBy(lowering.to).length);
+  });
+  const count = snapshots
+    ? `${countOf(purged)} of its ${counted(countOf(snapshots.values()), "snapshot")}`
+    : "snapshots that cannot be counted";
   const effect = `keeping ${describeRetention(lowering.to)} ${lowering.guard ? "would, once confirmed," : "will"} purge ${count}`;
   const message = `${describeTask(step)}: ${effect} at the next run, which would otherwise be kept`;
-  return [{ reason: "RetentionLowered", task: step.name, snapshots: lost ?? null, message }];
+  return [{ reason: "RetentionLowered", task: step.name, snapshots: snapshots ? countOf(purged) : null, message }];
 }
 
 function warnOfBucket(step: Step, facts: Facts): PlanWarning[] {
@@ -94,7 +116,8 @@ function warnOfBucket(step: Step, facts: Facts): PlanWarning[] {
   if (!held || !write || !desired) return [];
   const left = bucketsOf(held.properties).filter((bucket) => !bucketsOf(write.task.properties).includes(bucket));
   if (left.length === 0) return [];
-  const snapshots = snapshotsOf(held, facts, left)?.length;
+  const found = snapshotsOf(held, facts, left);
+  const snapshots = found && countOf(found.values());
   const what = snapshots === undefined ? "its snapshots" : `its ${counted(snapshots, "snapshot")}`;
   const fate = "they are not moved, and are purged only by a backup that still goes there";
   const message = `${describeTask(step)} changes its bucket, and leaves ${what} in ${left.join(", ")}; ${fate}`;

@@ -4,8 +4,8 @@ import { cqlErrors, describeCqlWrite } from "../controllers/cluster/cql.ts";
 import type { Directory } from "../controllers/cluster/directory.ts";
 import { Blocked } from "../controllers/cluster/failure.ts";
 import type { Observation, Observer } from "../controllers/cluster/observe.ts";
+import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { readStored } from "../controllers/cluster/state.ts";
-import { NotFound } from "../controllers/cluster/task-actions.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
 import type { OperatorPresence } from "../kubernetes/operator.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
@@ -122,7 +122,15 @@ async function proposedCluster(clusters: Clusters, name: ObjectName, spec?: Clus
     throw new NotFound(`this service watches no ScyllaCluster ${keyOf(name)}`);
   }
   const status = emptyStatus();
-  return { ...name, uid: FUTURE_UID, resourceVersion: "", releasedByOperator: true, spec, status };
+  return {
+    ...name,
+    uid: FUTURE_UID,
+    resourceVersion: "",
+    createdAt: Date.now(),
+    releasedByOperator: true,
+    spec,
+    status,
+  };
 }
 
 const proposedPolicy = (name: ObjectName, current: Policy | undefined, spec: PolicySpec): Policy => ({

@@ -1,11 +1,11 @@
 // What the REST API sends, and the few words that go with it. The page imports nothing else of the service.
 
 import type { TaskType } from "../resources/task-types.ts";
-import type { Verdict } from "../tasks/status/verdicts.ts";
+import type { Protection, Verdict } from "../tasks/status/verdicts.ts";
 
 export { keyOf, parseKey } from "../resources/names.ts";
 export { describeTask, TASK_TYPES, type TaskType, taskKey } from "../resources/task-types.ts";
-export { isTrouble, VERDICTS, type Verdict } from "../tasks/status/verdicts.ts";
+export { isTrouble, PROTECTION_STATES, type Protection, VERDICTS, type Verdict } from "../tasks/status/verdicts.ts";
 
 export const TASK_ACTIONS = ["run", "pause", "resume", "confirm"] as const;
 export type TaskAction = (typeof TASK_ACTIONS)[number];
@@ -14,10 +14,24 @@ export interface TaskView {
   type: TaskType;
   name: string;
   id: string | null;
+  /** Any but `spec` is shown and judged, and never changed. */
+  source: "spec" | "sctool" | "operator";
   verdict: Verdict;
+  /** Manager holds it as specified. */
+  inSync: boolean;
   error: string | null;
   notice: string | null;
+  /** If false, Manager has not been read, and a null time is unknown. */
+  historyKnown: boolean;
   lastSuccess: string | null;
+  lastFailure: string | null;
+  /** When a backup's last good snapshot was taken. */
+  snapshotAt: string | null;
+  /** It is overdue after this. */
+  deadline: string | null;
+  /** The id that it had until Manager lost it, for 30 days after. */
+  lostId: string | null;
+  recurring: boolean;
   nextRuns: string[];
   maxAge: string | null;
   /** Whatever its verdict, it will not run until it is resumed. */
@@ -34,12 +48,19 @@ export interface ClusterView {
   managerId: string | null;
   /** Ids that it has had. Manager never purges what is filed under them. */
   earlierManagerIds: string[];
-  /** The worst of its tasks'. */
+  /** The worst of its tasks', unless it is unprotected. */
   verdict: Verdict;
+  protection: Protection;
+  inSync: boolean;
   error: string | null;
+  errorReason: "ManagerUnavailable" | "KubernetesUnavailable" | "Blocked" | "NotSynced" | null;
   observeOnly: boolean;
   notices: string[];
   syncedAt: string | null;
+  /** When Manager was last read, which is how old the tasks' times are. */
+  readAt: string | null;
+  /** Whether the caller may resync it and act on its tasks. Only a request for this one cluster says. */
+  mayAct?: boolean;
   tasks: TaskView[];
 }
 
@@ -49,6 +70,11 @@ export interface RunView {
   cause: string | null;
   startedAt: string | null;
   endedAt: string | null;
+}
+
+export interface RunProgressView extends RunView {
+  percent: number | null;
+  snapshotTag: string | null;
 }
 
 /** One difference, spelled as in the spec. A side that has no value is left out. */

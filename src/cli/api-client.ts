@@ -19,6 +19,9 @@ const RATE_LIMIT_PAUSE_MS = 1000;
 
 export const clusterPath = (cluster: ObjectName): string => `/v1/clusters/${keyOf(cluster)}`;
 
+/** The service, or something that it needs, is down for now. */
+export class Unavailable extends Error {}
+
 export class ApiClient {
   private constructor(
     private readonly server: URL,
@@ -38,7 +41,7 @@ export class ApiClient {
   async call<Reply>(method: "GET" | "POST" | "DELETE", path: string, call: CallOptions = {}): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
       const { status, type, body } = await this.#send(method, path, call).catch((error) => {
-        throw new Error(`no answer from ${this.server.origin}: ${this.#explain(error)}`);
+        throw new Unavailable(`no answer from ${this.server.origin}: ${this.#explain(error)}`);
       });
       if (status < 300 && type === "application/json") return JSON.parse(body);
       if (type !== "application/problem+json") {
@@ -46,7 +49,7 @@ export class ApiClient {
       }
       if (status !== 429 || attempt === ATTEMPTS_WHEN_LIMITED) {
         const { title, detail } = JSON.parse(body);
-        throw new Error(`${title}: ${detail}`);
+        throw new (status >= 502 ? Unavailable : Error)(`${title}: ${detail}`);
       }
       await sleep(RATE_LIMIT_PAUSE_MS);
     }

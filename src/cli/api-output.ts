@@ -33,7 +33,20 @@ const DOUBLE_WIDTH = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{E
 
 const widthOf = (cell: string): number => cell.replace(DOUBLE_WIDTH, "__").replace(/\p{Mn}/gu, "").length;
 
-/** A row for each task, and one for a cluster that has none. */
+const nameOf = ({ type, name, id, source }: TaskView) =>
+  taskKey({ type, name: source === "spec" ? name : name || String(id) });
+
+const needsOwnRow = ({ tasks, verdict }: ClusterView) => tasks.length === 0 || verdict === "unprotected";
+
+const describeClusterState = ({ error, protection }: ClusterView): string =>
+  error ?? protection.reasons.map(({ message }) => message).join("; ");
+
+const MAKERS = { spec: undefined, sctool: "made with sctool", operator: "made by Scylla Operator" };
+
+const describeTaskState = ({ error, notice, source, lostId }: TaskView): string =>
+  [MAKERS[source], error ?? notice, lostId && `Manager lost its earlier id, ${lostId}`].filter(Boolean).join("; ");
+
+/** A row for each task, and one for a cluster that has none or is unprotected. */
 export function printClusters(clusters: ClusterView[], { allNamespaces, output }: ApiOptions): void {
   const now = Date.now();
   const isWide = output === "wide";
@@ -41,18 +54,21 @@ export function printClusters(clusters: ClusterView[], { allNamespaces, output }
   const columns: [title: string, isShown: unknown, cell: (cluster: ClusterView, task?: TaskView) => string][] = [
     ["NAMESPACE", allNamespaces, ({ namespace }) => namespace],
     ["CLUSTER", true, ({ name }) => name],
-    ["TASK", true, (_, task) => (task ? taskKey(task) : NONE)],
+    ["TASK", true, (_, task) => (task ? nameOf(task) : NONE)],
     ["VERDICT", true, (cluster, task) => (task ?? cluster).verdict],
-    ["LAST SUCCESS", true, (_, task) => time(task?.lastSuccess)],
+    ["LAST SUCCESS", true, (_, task) => (task?.historyKnown === false ? "<unknown>" : time(task?.lastSuccess))],
     ["NEXT RUN", true, (_, task) => time(task?.nextRuns[0])],
+    ["DEADLINE", isWide, (_, task) => time(task?.deadline)],
     ["MAX AGE", isWide, (_, task) => task?.maxAge ?? NONE],
     ["SYNCED", isWide, ({ syncedAt }) => time(syncedAt)],
     ["ID", isWide, (_, task) => task?.id ?? NONE],
-    ["MESSAGE", true, (cluster, task) => (task ?? cluster).error ?? task?.notice ?? ""],
+    ["MESSAGE", true, (cluster, task) => (task ? describeTaskState(task) : describeClusterState(cluster))],
   ];
   const shown = columns.filter(([, isShown]) => isShown);
   const rows = clusters.flatMap((cluster) =>
-    (cluster.tasks.length ? cluster.tasks : [undefined]).map((task) => shown.map(([, , cell]) => cell(cluster, task))),
+    (needsOwnRow(cluster) ? [undefined, ...cluster.tasks] : cluster.tasks).map((task) =>
+      shown.map(([, , cell]) => cell(cluster, task)),
+    ),
   );
   if (rows.length) printTable([shown.map(([title]) => title), ...rows]);
   printToStderr(clusters.flatMap((cluster) => cluster.notices.map((notice) => `${keyOf(cluster)}: ${notice}`)));

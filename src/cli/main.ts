@@ -42,7 +42,11 @@ const apiCommand = (parent: Command, usage: string, description: string) =>
     .option("--certificate-authority <file>", "the CA that signed the service's certificate")
     .option("--request-timeout <duration>", "how long to wait for each answer", "3m");
 
-apiCommand(program, "status [name]", "show each task's verdict; exits 2 if one is error, overdue or failed")
+apiCommand(
+  program,
+  "status [name]",
+  "show each task's verdict; exits 2 if a cluster is unprotected, overdue, failed or in error",
+)
   .option("-A, --all-namespaces", "every namespace that you may list")
   .action(async (name, options) => {
     const { status } = await import("./status.ts");
@@ -75,8 +79,15 @@ const taskCommand = (action: string, description: string) =>
 
 const referenceOf = (first: string, second?: string) => (second === undefined ? first : `${first}/${second}`);
 
+taskCommand("run", "start a fresh run now")
+  .option("--wait", "follow that run; exits 2 unless it succeeds")
+  .action(async (name, first, second, options) => {
+    const { runAndWait, steerTask } = await import("./task.ts");
+    if (options.wait) process.exitCode = await runAndWait(name, referenceOf(first, second), options);
+    else await steerTask("run", name, referenceOf(first, second), options);
+  });
+
 for (const [action, description] of [
-  ["run", "start a run now"],
   ["pause", "stop the task until it is resumed"],
   ["resume", "let the task run again"],
   ["confirm", "release a guarded backup, and let Manager purge what the guard kept"],

@@ -39,7 +39,7 @@ const indent = (lines: string[]) => lines.map((line) => `  ${line}`);
 function describePlan(view: PlanView, isWide: boolean): string[] {
   const { error, notices, registration, tasks, warnings, orphanedBackups } = view;
   const { action, changes } = registration;
-  const shown = tasks.filter((task) => isWide || task.action !== "none" || task.notice);
+  const shown = tasks.filter((task) => isWide || task.action !== "none" || task.notice || task.error);
   const isIdle = !error && !hasChanges(view) && tasks.every((task) => !task.error);
   return [
     `${keyOf(view)}:${isIdle ? " no changes" : ""}`,

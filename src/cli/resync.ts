@@ -42,7 +42,7 @@ async function syncAndShow(client: ApiClient, { cluster, namespace }: Scope, opt
   else printClusters(synced, options);
   printToStderr(failures);
   if (failures.length) throw new Error(`${failures.length} of ${failures.length + synced.length} requests failed`);
-  return synced.length && synced.every(({ verdict }) => verdict !== "error") ? EXIT.fine : EXIT.trouble;
+  return synced.length && synced.every(({ inSync }) => inSync) ? EXIT.fine : EXIT.trouble;
 }
 
 const syncOne = (client: ApiClient, cluster: ObjectName) =>

@@ -1,12 +1,18 @@
 import { createInterface } from "node:readline/promises";
-import type { DeletionView, TaskAction, TaskView } from "../api/shapes.ts";
+import type { DeletionView, RunProgressView, TaskAction, TaskView } from "../api/shapes.ts";
 import { keyOf } from "../resources/names.ts";
 import { describeTask, listOf, TASK_TYPES } from "../resources/task-types.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
-import { type ApiOptions, chooseCluster } from "./api-options.ts";
+import { type ApiOptions, chooseCluster, EXIT } from "./api-options.ts";
 import { printJson, printLines, printToStderr } from "./api-output.ts";
+import { followRun } from "./follow-run.ts";
 
-const DONE = { run: "started", pause: "paused", resume: "resumed", confirm: "now has the retention that is specified" };
+const DONE = {
+  run: "started",
+  pause: "paused",
+  resume: "resumed",
+  confirm: "is released, and Manager may now purge what its guard kept",
+};
 
 /** `reference` is TYPE/TASK, where the task's name may hold more slashes. */
 async function openTask(name: string, reference: string, options: ApiOptions) {
@@ -24,9 +30,29 @@ async function openTask(name: string, reference: string, options: ApiOptions) {
 
 export async function steerTask(action: TaskAction, name: string, reference: string, options: ApiOptions) {
   const { client, cluster, task, pathOf } = await openTask(name, reference, options);
-  const view = await client.call<TaskView>("POST", `${pathOf(task)}/${action}`);
+  const view = await client.call<TaskView & { released?: string | null }>("POST", `${pathOf(task)}/${action}`);
   if (options.output === "json") printJson(view);
-  else printLines([`${keyOf(cluster)} ${describeTask(view)} ${DONE[action]}`]);
+  else
+    printLines([
+      `${keyOf(cluster)} ${describeTask(view)} ${view.released === null ? "was not guarded, so nothing has changed" : DONE[action]}`,
+    ]);
+}
+
+/** Returns the exit code. */
+export async function runAndWait(name: string, reference: string, options: ApiOptions): Promise<number> {
+  const { client, cluster, task, pathOf } = await openTask(name, reference, options);
+  const started = await client.call<TaskView & { runId: string }>("POST", `${pathOf(task)}/run`);
+  const subject = `${keyOf(cluster)} ${describeTask(started)}`;
+  const run = await followRun(client, `${pathOf(started.id ?? task)}/runs/${started.runId}`, subject);
+  if (options.output === "json") printJson(run);
+  else printLines([`${subject} ${describeEnd(run)}`]);
+  return run.status === "DONE" ? EXIT.fine : EXIT.trouble;
+}
+
+function describeEnd({ status, cause, snapshotTag }: RunProgressView): string {
+  if (status === "DONE") return snapshotTag ? `succeeded: snapshot ${snapshotTag}` : "succeeded";
+  if (status === "WAITING") return "was interrupted by the end of its window, and goes on when that opens again";
+  return status === "ERROR" ? `failed: ${cause}` : `did not finish: Manager says ${status}`;
 }
 
 export async function deleteTask(

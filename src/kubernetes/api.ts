@@ -25,6 +25,7 @@ export interface ObjectMeta {
   name: string;
   uid: string;
   resourceVersion: string;
+  creationTimestamp: string;
   generation?: number;
   deletionTimestamp?: string;
   labels?: Record<string, string>;

@@ -29,6 +29,7 @@ function trim({ metadata, spec, status }: RawCluster): ScyllaCluster {
     name: metadata.name,
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
+    createdAt: Date.parse(metadata.creationTimestamp),
     releasedByOperator: metadata.annotations?.[RELEASE_ANNOTATION] === "true",
     spec: perList((list) => spec?.[list] ?? []),
     status: { managerId: status?.managerId || undefined, ...perList((list) => status?.[list] ?? []) },

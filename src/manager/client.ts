@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseJson } from "../shared/json.ts";
 import { clip } from "../shared/text.ts";
-import type { HeldTask, Listing, Registration, Run, Task } from "../tasks/model.ts";
+import type { DatabaseStatus, HeldTask, Listing, Registration, Run, RunProgress, Task } from "../tasks/model.ts";
 import { ManagerOutage, ManagerReadFailure, ManagerRefusal, ManagerTimeout } from "./errors.ts";
 import { redact } from "./redaction.ts";
 import { taskBody } from "./task-body.ts";
@@ -151,10 +151,11 @@ export class ManagerClient {
     return isKnown;
   }
 
-  /** Empty where Manager cannot reach the database. */
-  async listHostIds(clusterId: string): Promise<string[]> {
+  async readDatabase(clusterId: string): Promise<DatabaseStatus> {
     const call = { method: "GET", path: `${clusterPath(clusterId)}/status` } as const;
-    return (await this.#call(call, json(wire.readHostIds)).catch(onNodeFailure(() => []))) ?? [];
+    return (
+      (await this.#call(call, json(wire.readDatabaseStatus)).catch(onNodeFailure(() => undefined))) ?? { hostIds: [] }
+    );
   }
 
   /** The cluster's own snapshots. Manager reads each manifest of each node for this. A missing bucket lists as empty. */
@@ -167,8 +168,19 @@ export class ManagerClient {
     );
   }
 
-  async startTask(clusterId: string, task: TaskRef): Promise<void> {
-    await this.#call({ method: "PUT", path: `${taskPath(clusterId, task)}/start?continue=true` }, noBody);
+  /** With `continues`, a backup finishes an interrupted snapshot of up to a day ago, and a repair goes on where it was. */
+  async startTask(clusterId: string, task: TaskRef, { continues }: { continues: boolean }): Promise<void> {
+    await this.#call({ method: "PUT", path: `${taskPath(clusterId, task)}/start?continue=${continues}` }, noBody);
+  }
+
+  /** `run` is an id, or `latest`. Undefined if Manager has no such run. */
+  async readRun(clusterId: string, task: TaskRef, run: string): Promise<RunProgress | undefined> {
+    const call = { method: "GET", path: `${taskPath(clusterId, task)}/${encodeURIComponent(run)}` } as const;
+    const found = await this.#call(call, {
+      ...json(wire.readProgress),
+      tolerate: (status, message) => status === 404 || isGone(status, message),
+    });
+    return found && { ...found, cause: found.cause && this.#redact(found.cause) };
   }
 
   /** Newest first. */

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { TaskType } from "../resources/task-types.ts";
 import { TASK_TYPES } from "../resources/task-types.ts";
-import type { HeldTask, Registration, Run, Snapshot } from "../tasks/model.ts";
+import type { DatabaseStatus, HeldTask, Registration, Run, RunProgress, Snapshot } from "../tasks/model.ts";
 import { readInterval } from "../values/duration.ts";
 import { ZERO_TIME } from "./task-body.ts";
 
@@ -43,12 +43,13 @@ const taskSchema = z.object({
   last_success: text,
   last_error: text,
   next_activation: text,
+  retry: z.nullish(z.number()),
   suspended: z.nullish(z.boolean()),
 });
 
 const anyTasksSchema = z.nullable(z.array(z.custom<{ type: string }>((item) => typeof Object(item).type === "string")));
 const cronSchema = z.object({ spec: z.string(), start_date: text });
-const runsSchema = z.array(z.object({ id, status: z.string(), cause: text, start_time: text, end_time: text }));
+const runSchema = z.object({ id, status: z.string(), cause: text, start_time: text, end_time: text });
 const versionSchema = z.object({ version: z.string() });
 
 const NO_TIME = Date.parse(ZERO_TIME);
@@ -149,26 +150,62 @@ export function readTask(body: unknown): HeldTask {
       lastSuccess: readTime(task.last_success),
       lastError: readTime(task.last_error),
       nextRun: readTime(task.next_activation),
+      isRetryPending: Boolean(task.retry && task.next_activation),
       clusterSuspended: task.suspended ?? false,
     },
   };
 }
 
-export const readRuns = (body: unknown): Run[] =>
-  runsSchema.parse(body).map((run) => ({
-    id: run.id,
-    status: run.status,
-    cause: run.cause || undefined,
-    startedAt: readTime(run.start_time),
-    endedAt: readTime(run.end_time),
-  }));
+const asRun = (run: z.infer<typeof runSchema>): Run => ({
+  id: run.id,
+  status: run.status,
+  cause: run.cause || undefined,
+  startedAt: readTime(run.start_time),
+  endedAt: readTime(run.end_time),
+});
+
+export const readRuns = (body: unknown): Run[] => z.array(runSchema).parse(body).map(asRun);
+
+const amount = z.nullish(z.number());
+const progressSchema = z.object({
+  run: runSchema,
+  // A backup counts bytes, and a repair token ranges.
+  progress: z.nullish(
+    z.object({
+      snapshot_tag: text,
+      size: amount,
+      uploaded: amount,
+      skipped: amount,
+      token_ranges: amount,
+      success: amount,
+    }),
+  ),
+});
+
+export function readProgress(body: unknown): RunProgress {
+  const { run, progress } = progressSchema.parse(body);
+  const { snapshot_tag: tag, size, uploaded, skipped, token_ranges: ranges, success } = progress ?? {};
+  const [done, total] = [(uploaded ?? 0) + (skipped ?? 0) + (success ?? 0), size || ranges];
+  return {
+    ...asRun(run),
+    percent: total ? Math.min(100, Math.floor((100 * done) / total)) : undefined,
+    snapshotTag: tag || undefined,
+    snapshotAt: tag ? readTagTime(tag) : undefined,
+  };
+}
 
 export const readCreatedId = (location: string | undefined): string => id.parse(location?.split("/").at(-1));
 
-const statusSchema = z.nullable(z.array(z.object({ host_id: text })));
+const statusSchema = z.nullable(z.array(z.object({ host_id: text, cql_status: text })));
 
-export const readHostIds = (body: unknown): string[] =>
-  (statusSchema.parse(body) ?? []).flatMap(({ host_id }) => host_id || []);
+export function readDatabaseStatus(body: unknown): DatabaseStatus {
+  const nodes = statusSchema.parse(body) ?? [];
+  const has = (status: string) => nodes.some(({ cql_status }) => cql_status === status);
+  return {
+    hostIds: nodes.flatMap(({ host_id }) => host_id || []),
+    acceptsLogin: has("UNAUTHORIZED") ? false : has("UP") || undefined,
+  };
+}
 
 const listingSchema = z.nullable(
   z.array(z.object({ task_id: id, snapshot_info: z.nullish(z.array(z.object({ snapshot_tag: z.string() }))) })),

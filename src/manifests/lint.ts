@@ -1,4 +1,11 @@
-import { CQL_FIELDS, POLICY_SPEC_FIELDS, type PolicySpec, RULES_OF, TASK_POLICY } from "../resources/policy.ts";
+import {
+  CQL_FIELDS,
+  EXPECT_FIELDS,
+  POLICY_SPEC_FIELDS,
+  type PolicySpec,
+  RULES_OF,
+  TASK_POLICY,
+} from "../resources/policy.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import type { TaskType } from "../resources/task-types.ts";
 import { describeTask, listOf, perType, TASK_LISTS, TASK_TYPE, TASK_TYPES } from "../resources/task-types.ts";
@@ -54,6 +61,7 @@ export function lintCluster(
 export function lintPolicy(spec: PolicySpec): Problem[] {
   return [
     ...unknownFields(spec, ["spec"], POLICY_SPEC_FIELDS),
+    ...unknownFields(spec.expect, ["spec", "expect"], EXPECT_FIELDS),
     ...unknownFields(spec.cql, ["spec", "cql"], CQL_FIELDS),
     ...TASK_TYPES.flatMap((type) =>
       (spec[listOf(type)] ?? []).flatMap((entry, index) =>

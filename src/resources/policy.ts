@@ -29,6 +29,11 @@ const CQL = {
   tlsSecret: secretName("The name of a kubernetes.io/tls Secret with a client certificate. Turns TLS on."),
 };
 
+const EXPECT = {
+  backup: flag("With false, having no recent snapshot is no trouble."),
+  repair: flag("With false, having no recent repair raises no alert."),
+};
+
 const WINDOW_PAIRS = 21;
 // CEL has no range of numbers before Kubernetes 1.32.
 const PAIR_STARTS = Array.from({ length: WINDOW_PAIRS }, (_, pair) => 2 * pair);
@@ -108,6 +113,10 @@ function entries(list: TaskList, type: TaskType) {
 export const CLUSTER_RULES = z.partial(
   z.object({
     suspend: flag("Stops every task of the ScyllaCluster and keeps them from running."),
+    expect: described(
+      "What the cluster should have. Set one to false for a cluster that needs none, such as a scratch cluster.",
+      z.partial(z.object(EXPECT, `is not a mapping; expected ${Object.keys(EXPECT).join(" or ")} in it`)),
+    ),
     cql: described(
       "How Manager connects over CQL. Each Secret must be in this namespace, and be labelled scylla-task-sync.dev/use=true.",
       z.partial(z.object(CQL, `is not a mapping; expected ${Object.keys(CQL).join(" or ")} in it`)),
@@ -125,6 +134,7 @@ const taskStatus = z.object({
   id: z.optional(text("The task's id in Manager.")),
   verdict: text("One of ok, pending, running, paused, failed, overdue and error."),
   lastSuccess: z.optional(time("When a run last succeeded.")),
+  deadline: z.optional(time("When the task becomes overdue, unless a run succeeds.")),
   error: z.optional(text("Why the task is not as specified, or why it does not run.")),
   notice: z.optional(text("Worth knowing, though nothing is broken.")),
   suspended: z.optional(flag("This policy, and not an administrator, stopped the task.")),
@@ -141,7 +151,7 @@ const status = described(
         described(`The ScyllaCluster's ${list}, then this policy's entries that match none.`, z.array(taskStatus)),
       ),
       conditions: conditions(
-        "Ready says that Manager holds what is specified; Protected, that every objective is met.",
+        "Ready says that Manager holds what is specified; Protected, that a recurring backup has a recent snapshot.",
       ),
     }),
   ),
@@ -160,6 +170,7 @@ export const POLICY_COLUMNS = [
 ];
 
 export const POLICY_SPEC_FIELDS = Object.keys(spec.shape);
+export const EXPECT_FIELDS = Object.keys(EXPECT);
 export const CQL_FIELDS = Object.keys(CQL) as (keyof typeof CQL)[];
 
 export type PolicySpec = z.infer<typeof spec>;

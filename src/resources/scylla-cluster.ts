@@ -33,6 +33,7 @@ export interface ClusterStatus extends Record<TaskList, StatusEntry[]> {
 export interface ScyllaCluster extends ObjectName {
   uid: string;
   resourceVersion: string;
+  createdAt: number;
   /** It has the `RELEASE_ANNOTATION`. */
   releasedByOperator: boolean;
   spec: ClusterSpec;

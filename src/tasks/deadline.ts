@@ -1,24 +1,20 @@
-import { HOUR_MS, MINUTE_MS } from "../shared/time.ts";
+import { ownsSnapshots } from "../resources/task-types.ts";
+import { DAY_MS, formatTime, HOUR_MS, MINUTE_MS } from "../shared/time.ts";
+import type { Timing } from "../values/schedule.ts";
 import { intoWindow, nextRuns } from "../values/schedule.ts";
 import { ValueError } from "../values/value-error.ts";
-import { LABEL } from "./labels.ts";
-import type { HeldTask } from "./model.ts";
-import { runsOnce } from "./model.ts";
+import { LABEL, readList, writeList } from "./labels.ts";
+import type { HeldTask, Task } from "./model.ts";
+import { isUnderWay } from "./model.ts";
 
-const scheduledSince = ({ labels }: HeldTask): number => Date.parse(labels[LABEL.scheduledSince] ?? "") || 0;
-
-/** The last success or, before the first, the moment from which the task could run. */
-export function lastGoodMoment(held: HeldTask, now: number): number {
-  return held.runs.lastSuccess ?? (Math.max(held.start ?? 0, scheduledSince(held)) || now);
+/** A run that a task has still to make. */
+export interface Owed {
+  due: number;
+  /** By then it has had the time for all its retries. */
+  deadline: number;
 }
 
-/** Whether a run has come due since the last success, and has had the time for all its retries. */
-export function isRunOverdue(held: HeldTask, now: number): boolean {
-  const { start, runs } = held;
-  // Before the first success, the run at the start itself counts.
-  const since = Math.max(runs.lastSuccess ?? (start === undefined ? 0 : start - 1), scheduledSince(held));
-  return since > 0 && since < now && now > deadlineAfter(held, since);
-}
+type Timed = Pick<Task, keyof Timing | "window" | "numRetries" | "retryWaitSeconds">;
 
 const GRACE_MS = 5 * MINUTE_MS;
 const DEFAULT_RETRY_WAIT_MS = 10 * MINUTE_MS;
@@ -26,24 +22,60 @@ const LONGEST_RETRY_WAIT_MS = 3 * HOUR_MS;
 /** Enough doublings to take any wait to the longest one. */
 const DOUBLINGS = 14;
 
-export function deadlineAfter(held: HeldTask, since: number): number {
-  // A cron's start that has passed holds back no run.
-  const start = held.cron && held.runs.lastSuccess !== undefined && !held.cronStart ? undefined : held.start;
+/** The first run after a moment. Undefined if there is none. */
+export function owedAfter(task: Timed, since: number): Owed | undefined {
   try {
-    const [due] = nextRuns({ ...held, start }, since + (runsOnce(held) ? 0 : 1), 1);
-    return due === undefined ? Infinity : intoWindow(due, held.window, held.timezone) + retryTime(held) + GRACE_MS;
+    const [due] = nextRuns(task, since + (task.intervalSeconds && !task.cron ? 1 : 0), 1);
+    if (due === undefined) return undefined;
+    return { due, deadline: intoWindow(due, task.window, task.timezone) + retryTime(task) + GRACE_MS };
   } catch (error) {
     // A schedule that we cannot read is drift, and is being put back.
-    if (error instanceof ValueError) return Infinity;
+    if (error instanceof ValueError) return undefined;
     throw error;
   }
 }
 
-function retryTime({ numRetries, retryWaitSeconds }: HeldTask): number {
+function retryTime({ numRetries, retryWaitSeconds }: Timed): number {
   const first = retryWaitSeconds * 1000 || DEFAULT_RETRY_WAIT_MS;
   let total = Math.max(0, numRetries - DOUBLINGS) * LONGEST_RETRY_WAIT_MS;
   for (let retry = 0; retry < Math.min(numRetries, DOUBLINGS); retry++) {
     total += Math.min(first * 2 ** retry, LONGEST_RETRY_WAIT_MS);
   }
   return total;
+}
+
+/** When the task was made or adopted, where its start does not say. */
+export const scheduledSince = ({ labels }: Task): number | undefined =>
+  Date.parse(labels[LABEL.scheduledSince] ?? "") || undefined;
+
+/** An edit leaves what was owed in a label, which holds until the next success. */
+export const writePinned = (owed: Owed, now: number): string =>
+  writeList([now, owed.due, owed.deadline].map(formatTime));
+
+/** The first run that is due after the last good one, at `goodAt`, or else the first of all. */
+export function owedRun(held: HeldTask, goodAt: number | undefined, firstSeen: number): Owed | undefined {
+  const [pinnedAt = Number.NaN, due = 0, deadline = 0] = readList(held.labels[LABEL.deadline]).map(Date.parse);
+  if ((held.runs.lastSuccess ?? 0) <= pinnedAt) return { due, deadline };
+  // A cron's start that is only the moment of its creation holds back no run.
+  if (goodAt !== undefined)
+    return owedAfter(held.cron && !held.cronStart ? { ...held, start: undefined } : held, goodAt);
+  // The run at the start itself counts.
+  return owedAfter(held, Math.max((held.start ?? firstSeen) - 1, scheduledSince(held) ?? 0));
+}
+
+/** How long the only run of a task may take. Manager itself gives up a backup's snapshot after a day. */
+const longestRun = (task: Task): number => (ownsSnapshots(task) ? DAY_MS : 7 * DAY_MS);
+
+/** A run in its first attempt, or waiting for its window, has until the next run's deadline. */
+export function scheduleDeadline(
+  held: HeldTask,
+  owed: Owed | undefined,
+  runningSince: number | undefined,
+): number | undefined {
+  if (!isUnderWay(held)) return owed?.deadline;
+  if (!owed) return runningSince === undefined ? undefined : runningSince + longestRun(held);
+  const isRetry = held.runs.status !== "WAITING" && (held.runs.lastError ?? 0) >= owed.due;
+  if (isRetry) return owed.deadline;
+  const opensAt = Math.max(owed.due, owed.deadline - retryTime(held) - GRACE_MS);
+  return Math.max(owed.deadline, owedAfter(held, opensAt)?.deadline ?? opensAt + longestRun(held));
 }

@@ -16,6 +16,8 @@ export const LABEL = {
   windowBefore: `${PREFIX}window-before`,
   replacedRetention: `${PREFIX}replaced-retention`,
   appliedSpec: `${PREFIX}applied-spec`,
+  deadline: `${PREFIX}deadline`,
+  cronZone: `${PREFIX}cron-zone`,
   parked: `${PREFIX}parked`,
   retired: `${PREFIX}retired`,
   lostId: `${PREFIX}lost-id`,

@@ -21,6 +21,8 @@ export interface RunState {
   lastSuccess?: number;
   lastError?: number;
   nextRun?: number;
+  /** The next run is a retry. */
+  isRetryPending?: boolean;
   clusterSuspended: boolean;
 }
 
@@ -54,6 +56,21 @@ export interface Run {
   endedAt?: number;
 }
 
+export interface RunProgress extends Run {
+  /** Absent early in a run, and after an early failure. */
+  percent?: number;
+  snapshotTag?: string;
+  /** The time in the tag. A run that continues another has that one's tag. */
+  snapshotAt?: number;
+}
+
+export interface DatabaseStatus {
+  /** Empty where Manager cannot reach the database. */
+  hostIds: string[];
+  /** Whether the nodes take Manager's CQL credentials. Absent where none has said. */
+  acceptsLogin?: boolean;
+}
+
 /** A cluster as Manager holds it. */
 export interface Registration {
   id: string;
@@ -71,7 +88,8 @@ export const runsOnce = ({ cron, intervalSeconds }: Pick<Timing, "cron" | "inter
 
 export const isPaused = ({ enabled, runs }: HeldTask): boolean => !enabled || runs.clusterSuspended;
 
-export const isRunning = ({ runs }: HeldTask): boolean => runs.status === "RUNNING" || runs.status === "STOPPING";
+export const isRunning = ({ runs }: { runs: Pick<RunState, "status"> }): boolean =>
+  runs.status === "RUNNING" || runs.status === "STOPPING";
 
 export const hasRun = ({ runs }: HeldTask): boolean => runs.status !== "NEW" || runs.lastSuccess !== undefined;
 
@@ -85,3 +103,10 @@ export function bucketsOf({ location }: Record<string, unknown>): string[] {
 export function copyOf({ id, cronStart, runs, isParked, hasStandIns, ...task }: HeldTask): Task {
   return { ...task, labels: { ...task.labels }, properties: { ...task.properties } };
 }
+
+/** `WAITING` is a run that its window has interrupted. */
+export const isUnderWay = (task: HeldTask): boolean => isRunning(task) || task.runs.status === "WAITING";
+
+/** A run has failed, and none has succeeded since, whatever was started or stopped meanwhile. */
+export const isFailing = ({ status, lastError = 0, lastSuccess = 0 }: Partial<RunState>): boolean =>
+  status === "ERROR" || (status !== "DONE" && lastError > lastSuccess);

@@ -12,7 +12,7 @@ const stack = useStack({ policies: true });
 const DAY = 86_400_000;
 const GUARDED = OPERATIONS.filter(({ template }) => template.startsWith("/v1/"));
 const OF_ONE_CLUSTER = GUARDED.filter(({ template }) => template.includes("{name}"));
-const READS = ["getCluster", "getPlan", "planManifest", "listRuns"];
+const READS = ["getCluster", "getPlan", "planManifest", "listRuns", "getRun"];
 
 const manifest = (name, spec, kind = "ScyllaCluster") => ({
   apiVersion: kind === "ScyllaCluster" ? "scylla.scylladb.com/v1" : "scylla-task-sync.dev/v1alpha1",
@@ -150,7 +150,7 @@ describe.concurrent("the REST API", () => {
     await site.resync("empty");
     const { body: cluster } = await api.post(`${db}/resync?wait=true`);
 
-    expect(cluster.verdict).toBe("error");
+    expect(cluster).toMatchObject({ verdict: "overdue", inSync: false, protection: { state: "protected" } });
     const expected = [...backups.map(({ name }) => [name, name]), ["error", "error"]];
     const [ok, , , paused, failed] = cluster.tasks;
     expect(ok).toMatchObject({ id: site.task("ok").id, lastSuccess: lastSuccess.toISOString().replace(".000", "") });
@@ -162,13 +162,17 @@ describe.concurrent("the REST API", () => {
     for (const client of [api, replica]) {
       const { tasks } = (await client.get(db)).body;
       expect(tasks.map(({ name, verdict }) => [name, verdict])).toEqual(expected);
-      expect((await client.get("/v1/clusters")).body.items).toMatchObject([{ tasks }, { verdict: "ok", tasks: [] }]);
+      expect((await client.get("/v1/clusters")).body.items).toMatchObject([
+        { tasks },
+        { verdict: "unprotected", tasks: [] },
+      ]);
       const series = seriesOf((await client.get("/metrics")).text, "task_verdict");
       expect(series.map(({ task, verdict }) => [task, verdict])).toEqual(expected);
     }
     const names = async (query) => (await replica.get(`/v1/clusters?${query}`)).body.items.map(({ name }) => name);
     expect(await names("verdict=overdue")).toEqual(["db"]);
-    expect(await names("verdict=ok")).toEqual(["db", "empty"]);
+    expect(await names("verdict=ok")).toEqual(["db"]);
+    expect(await names("protection=unprotected")).toEqual(["empty"]);
     expect(await names(`continue=${(await api.get("/v1/clusters?limit=1")).body.continue}`)).toEqual(["empty"]);
     for (const count of [0, 1, 40]) {
       expect((await api.get(`${db}?nextRuns=${count}`)).body.tasks[0].nextRuns).toHaveLength(count);
@@ -388,9 +392,11 @@ describe.concurrent("the REST API", () => {
       Object.keys(responses).flatMap((status) => (status < 300 ? `${operationId} ${status}` : [])),
     );
     const resync = OPERATIONS.find(({ operationId }) => operationId === "resyncCluster");
+    const { runId } = (await api.post(`/v1/clusters/${site.key()}/tasks/backup/nightly/run`)).body;
     const given = [];
     for (const operation of [...OPERATIONS, { ...resync, template: `${resync.template}?wait=true` }]) {
-      given.push(`${operation.operationId} ${(await attempt(api, operation, site.key())).status}`);
+      const request = { ...operation, template: operation.template.replace("{run}", runId) };
+      given.push(`${operation.operationId} ${(await attempt(api, request, site.key())).status}`);
     }
     context.expect(given.sort()).toEqual(promised.sort());
   });

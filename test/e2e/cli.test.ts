@@ -75,7 +75,8 @@ describe.concurrent("the command line", () => {
     ]);
 
     const all = await cli("status -A -o wide");
-    const [header, first, , last] = all.stdout.split("\n");
+    const [header, first, , cluster, last] = all.stdout.split("\n");
+    expect(cluster).toMatch(/unprotected .* the cluster has no recurring backup$/);
     expect(all.code).toBe(2);
     expect(first.indexOf(site.task("nightly").id)).toBe(header.indexOf(" ID ") + 1);
     expect(last).toContain("repair/\\u001b[2J\\u009b\\u000aok");
@@ -188,11 +189,38 @@ describe.concurrent("the command line", () => {
     expect(site.task("old")).toBeUndefined();
   });
 
+  test("task run --wait follows its own run, and exits by its result", async (context) => {
+    const { expect } = context;
+    const { site, cli } = await openCli(context, { backups: [{ ...NIGHTLY, numRetries: 0 }] });
+    site.manager.setRunMode("hold");
+    const waiting = cli("task run db backup/nightly --wait");
+    await expect
+      .poll(() => site.manager.requests.some(({ path }) => /\/backup\/[\w-]{36}\/[\w-]{36}$/.test(path)))
+      .toBe(true);
+    expect(await cli("task run db backup/nightly")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("running already"),
+    });
+    site.manager.setRunMode("normal");
+    const done = await waiting;
+    const [{ tag }] = site.manager.snapshots();
+    expect(done).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(`succeeded: snapshot ${tag}`),
+      stderr: expect.stringContaining("%"),
+    });
+    site.manager.setRunMode("fail");
+    expect(await cli("task run db backup/nightly --wait")).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining("failed: "),
+    });
+  });
+
   test("trusts the CA that it is given, and no other", async (context) => {
     const { expect } = context;
     const { kube } = stack;
     const site = await openSite(stack, context);
-    await site.create();
+    await site.create({ backups: [NIGHTLY] });
     const { url } = await site.start(borrowedTls(kube), { waitUntilReady: false });
     await site.inSync();
     const cli = commandLine(url.replace("http:", "https:"), { SCYLLA_TASK_SYNC_TOKEN: kube.adminToken });

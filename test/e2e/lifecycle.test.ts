@@ -284,6 +284,7 @@ describe.concurrent("Events", () => {
       'TaskPutBack: put back backup "nightly": retention 1 → 5',
       'TaskRemoved: removed backup "nightly"',
       'TaskUpdated: updated backup "nightly": retention 3 → 5',
+      "Unprotected: the cluster has no recurring backup",
     ]);
     expect(await site.kube.kubectl(["describe", "scyllacluster", "-n", site.namespace, "db"])).toMatch(
       /Normal +TaskPutBack/,

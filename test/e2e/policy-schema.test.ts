@@ -114,15 +114,17 @@ test("nothing is defaulted, status keeps every field and twins, and kubectl show
   const task = {
     name: "twin",
     id: "1",
-    verdict: "paused",
+    goodAt: 1500,
+    deadline: 9000,
+    coversUntil: 9000,
     lastSuccess: 1500,
-    error: "e",
+    error: { reason: "Paused", message: "e" },
     notice: "n",
     suspended: true,
   };
   const tasks = ["backup", "backup", "repair"].map((type) => ({ ...task, type }));
-  tasks.push({ type: "repair", name: "", verdict: "error" });
-  const status = renderPolicyStatus({ generation: 1, spec, status: {} }, { managerId: "m", tasks }, 2000);
+  tasks.push({ type: "repair", name: "" });
+  const status = renderPolicyStatus({ generation: 1, spec, status: {} }, { managerId: "m", tasks, notices: [] }, 2000);
   const stored = bodyOf(await kube.request("PATCH", `${POLICIES}/db/status?fieldValidation=Strict`, { status }));
   expect(stored.status).toEqual(status);
   expect(await kube.kubectl(["get", "scyllataskpolicies"])).toMatch(

@@ -47,7 +47,7 @@ test("the CRD can be installed while the service runs", async (context) => {
   ]);
   expect(site.task("weekly").schedule.window).toEqual(["Sat-0:00", "Sun-23:00"]);
   expect(await site.kube.kubectl(["get", "-n", site.namespace, "scyllataskpolicies"])).toMatch(
-    /READY.*\n *db +True +True/,
+    /READY.*\n *db +True +False/,
   );
 });
 
@@ -168,6 +168,17 @@ describe.concurrent("a policy", () => {
     await site.expectRest();
   });
 
+  test("is not Ready while the database refuses its password, which Manager takes without a word", async (context) => {
+    const { expect } = context;
+    const site = await syncedSite(context);
+    site.manager.setPassword(site.key(), "right-password");
+    await putSecret(site, "cql", { username: "manager", password: "wrong-password" });
+    expect(conditions(await apply(site, expect, { cql: { credentialsSecret: "cql" } })).Ready).toBe("False CqlError");
+    await putSecret(site, "cql", { username: "manager", password: "right-password" });
+    await site.resync();
+    expect(conditions(await site.readPolicy()).Ready).toBe("True InSync");
+  });
+
   test("turns CQL over TLS on and off, and a pair that Manager refuses costs no task", async (context) => {
     const { expect } = context;
     const site = await syncedSite(context);
@@ -216,7 +227,13 @@ describe.concurrent("a policy", () => {
     const met = await site.readPolicy();
     expect(conditions(met)).toEqual({ Ready: "True InSync", Protected: "True ObjectivesMet" });
     expect(met.status.backups).toEqual([
-      { name: "nightly", id: site.task("nightly").id, verdict: "ok", lastSuccess: expect.any(String) },
+      {
+        name: "nightly",
+        id: site.task("nightly").id,
+        verdict: "ok",
+        lastSuccess: expect.any(String),
+        deadline: expect.any(String),
+      },
     ]);
     await site.resync();
     expect(await site.readPolicy()).toEqual(met);

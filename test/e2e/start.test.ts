@@ -47,7 +47,7 @@ test("npm start shows every verdict, its commands work as pasted, and Ctrl-C lea
   const { npm, processes, expectNothingLeft } = npmStart(context);
   await npm.waitUntil(() => npm.output().includes("Ctrl-C"));
 
-  const rows = [...npm.output().matchAll(/^ {2}\S+\/\S+ +(?:backup|repair) +\S+ +(\w+) +(\S+)$/gm)];
+  const rows = [...npm.output().matchAll(/^ {2}\S+\/\S+ +(?:backup|repair|-) +\S+ +(\w+) +(\S+)$/gm)];
   expect(new Set(rows.map(([, verdict]) => verdict))).toEqual(new Set(VERDICTS));
   // Of the two in error, one is refused, and the other is guarded.
   expect(rows.filter(([, , id]) => !/^[0-9a-f-]{36}$/.test(id)).map((row) => row.slice(1))).toEqual([

@@ -151,7 +151,8 @@ test("each start that a plan promises reaches Manager, once", async () => {
     world.starts = [];
     const promised = (await world.sync(spec, policy)).filter(({ write }) => write?.runNow).map(({ held }) => held.id);
     await world.sync(spec, policy);
-    expect(world.starts).toEqual(promised);
+    expect(world.starts).toEqual(expect.arrayContaining(promised));
+    expect(new Set(world.starts).size).toBe(world.starts.length);
   });
 });
 

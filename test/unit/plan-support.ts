@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { Application } from "../../src/controllers/cluster/apply.ts";
 import { Attempts } from "../../src/controllers/cluster/attempts.ts";
 import { ClusterPlanner } from "../../src/controllers/cluster/cluster-plan.ts";
-import { renderSync } from "../../src/controllers/cluster/reporter.ts";
+import { renderSync } from "../../src/controllers/cluster/render-sync.ts";
+import { runsOnce } from "../../src/tasks/model.ts";
 import { Facts } from "../../src/tasks/plan/facts.ts";
 import { changesManager } from "../../src/tasks/plan/step.ts";
 
@@ -71,7 +72,14 @@ export class World {
   #observe(spec, policy) {
     const { owner, status, registration, held } = this;
     return structuredClone({
-      cluster: { namespace: "prod", name: "db", uid: owner.uid, spec: { backups: [], repairs: [], ...spec }, status },
+      cluster: {
+        namespace: "prod",
+        name: "db",
+        uid: owner.uid,
+        createdAt: NOW,
+        spec: { backups: [], repairs: [], ...spec },
+        status,
+      },
       policy: { spec: policy, status: {} },
       inManager: { id: "m", registration, tasks: held },
       token: { token: "t", version: "1" },
@@ -81,21 +89,31 @@ export class World {
 
   #byId = ({ id }) => this.held.find((task) => task.id === id);
 
+  /** A one-shot task's run is taken for stopped, so that it is neither missed nor leaves a snapshot. */
+  #store(held, task) {
+    Object.assign(held, structuredClone(task));
+    if (task.enabled && runsOnce(task)) held.runs = { ...held.runs, status: "STOPPED" };
+  }
+
   #manager = {
     createCluster: async (registration) => Object.assign(this, { registration }),
     updateCluster: async (registration) => Object.assign(this, { registration }),
     listTasks: async () => structuredClone(this.held),
     createTask: async (_, task) => {
       // Manager stamps a new task that has no start with the present time.
-      this.held.push(heldTask({ ...structuredClone(task), id: `id-${++this.created}`, start: task.start ?? this.now }));
+      this.held.push(heldTask({ id: `id-${++this.created}` }));
+      this.#store(this.held.at(-1), { ...task, start: task.start ?? this.now });
       return this.held.at(-1).id;
     },
-    updateTask: async (_, held, task) => Object.assign(this.#byId(held), structuredClone(task)),
+    updateTask: async (_, held, task) => this.#store(this.#byId(held), task),
     disableTask: async (_, held) => Object.assign(this.#byId(held), { enabled: false }),
-    listHostIds: async () => ["host"],
+    readDatabase: async () => ({ hostIds: ["host"] }),
     listSnapshots: async () => ({ snapshots: [] }),
     deleteTask: async (_, held) => this.held.splice(this.held.indexOf(this.#byId(held)), 1),
-    startTask: async (_, { id }) => this.starts.push(id),
+    startTask: async (_, task) => {
+      this.starts.push(task.id);
+      this.#byId(task).runs = { status: "STOPPED" };
+    },
   };
 }
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { Conflict, NotFound } from "../../src/controllers/cluster/task-actions.ts";
+import { Conflict, NotFound } from "../../src/controllers/cluster/request-errors.ts";
 import { ManagerError } from "../../src/manager/errors.ts";
 import { DAY } from "./plan-support.ts";
-import { KEY, nightly, Site } from "./snapshot-site.ts";
+import { KEY, nightly, Site } from "./site.ts";
 
 beforeAll(() => vi.useFakeTimers({ toFake: ["Date"] }));
 afterAll(() => vi.useRealTimers());
@@ -82,8 +82,8 @@ class Users {
   }
 }
 
-const name = fc.constantFrom("a", "b", "c");
-const count = fc.constantFrom(0, 2, 3, 6, 45);
+const name = fc.constantFrom("a", "a", "a", "b", "b", "c");
+const count = fc.constantFrom(0, 2, 3, 3, 6, 45);
 const step = (title, weight, parameters, run) => ({
   weight,
   arbitrary: fc
@@ -123,6 +123,7 @@ const steps = fc.oneof(
   step("retention", 3, [name, count], (users, task, retention) =>
     users.change(task, (backup) => ({ ...backup, retention })),
   ),
+  step("dropRetention", 3, [name], (users, task) => users.change(task, (backup) => ({ ...backup, retention: 3 }))),
   step("bucket", 1, [name, fc.constantFrom("s3:vault", "s3:other")], (users, task, bucket) =>
     users.change(task, (backup) => ({ ...backup, location: [bucket] })),
   ),
@@ -155,7 +156,7 @@ const steps = fc.oneof(
   ),
   step("growVolumes", 1, [fc.boolean()], recreate(false)),
   step("reapplyEmpty", 2, [fc.boolean()], recreate(true)),
-  step("wipeVolumes", 1, [], ({ site }) => site.manager.replaceDatabase(KEY)),
+  step("wipeVolumes", 3, [], ({ site }) => site.manager.replaceDatabase(KEY)),
   step("replaceNode", 1, [], ({ site }) => site.manager.replaceNode(KEY)),
   step("wipeManager", 1, [], ({ site }) => site.manager.wipe()),
   step("loseRedisAndStatus", 1, [], ({ site }) => Object.assign(site, { stored: {} }).loseStatus()),
@@ -171,6 +172,7 @@ const steps = fc.oneof(
 async function expectBackupsToGoOn(users) {
   const { site } = users;
   site.isManagerDown = false;
+  await site.pass(3);
   site.manager.setNodes("up");
   site.manager.setBucket("other", "ok");
   site.setPolicy(undefined);
@@ -180,7 +182,7 @@ async function expectBackupsToGoOn(users) {
   await site.pass(2);
 
   for (const { id, error } of site.cluster.status.backups) {
-    if (/^guarded: Manager has lost/.test(error)) continue;
+    if (/^guarded: .*Manager has lost/.test(error)) continue;
     expect(error ?? "guarded:").toMatch(/^guarded:/);
     expect(site.snapshotsOf(id).at(-1)?.takenAt).toBeGreaterThan(site.clock.now() - DAY - 1);
   }

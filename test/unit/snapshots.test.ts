@@ -3,7 +3,7 @@ import { previewDeletion } from "../../src/api/deletion-view.ts";
 import { preview } from "../../src/api/preview.ts";
 import { LABEL } from "../../src/tasks/labels.ts";
 import { derivedId } from "../../src/tasks/plan/registration.ts";
-import { KEY, nightly, Site } from "./snapshot-site.ts";
+import { KEY, nightly, Site } from "./site.ts";
 
 beforeAll(() => vi.useFakeTimers({ toFake: ["Date"] }));
 afterAll(() => vi.useRealTimers());
@@ -18,7 +18,7 @@ async function siteAfter(nights, version, ...backups) {
   return [site, site.entry().id];
 }
 
-const retiredOf = ({ report }) => report.tasks.filter(({ verdict }) => verdict === "retired");
+const retiredOf = ({ report }) => report.tasks.filter(({ isRetired }) => isRetired);
 const plan = (site, ...backups) => preview(site.uses, site.cluster, { cluster: { backups, repairs: [] } });
 
 describe.for(["3.5.1", "3.10.1", "3.12.0"])("on Manager %s", (version) => {
@@ -338,4 +338,78 @@ test.for([
   site.create([nightly()]);
   await site.sync();
   expect(site.manager.cluster(KEY).password || undefined).toBe(password);
+});
+
+describe("a backup that sctool deletes", () => {
+  const weekly = (fields = {}) => nightly({ cron: "0 3 * * 0", retention: 10, ...fields });
+
+  test.for([
+    ["after a long pause", nightly({ retention: 10 }), (site) => site.act("pause").then(() => site.pass(40))],
+    ["while it is guarded", weekly(), (site) => site.edit(weekly({ retention: 3 }), other())],
+    ["after it changed its bucket", weekly(), (site) => site.edit(weekly({ location: ["s3:new"] }), other())],
+    [
+      "while another has allowPurge",
+      weekly(),
+      (site) => site.setPolicy({ backups: [{ name: "other", allowPurge: true }] }),
+    ],
+    ["while its ScyllaCluster is gone", weekly(), (site) => Object.assign(site, { cluster: undefined })],
+  ])("%s keeps its snapshots until that very backup is confirmed", async ([, backup, change]) => {
+    const [site, id] = await siteAfter(70, "3.12.0", backup, other());
+    await change(site);
+    await site.sync();
+    await site.sctool("nightly", "delete");
+    if (!site.cluster) site.create([backup, other()]);
+    await site.pass(8);
+    await expect(site.act("confirm", "other")).rejects.toThrow('use `task confirm` on "nightly"');
+    expect(site.snapshotsOf(id)).toHaveLength(10);
+    await site.act("confirm");
+    expect(site.entry("other").error).toBeUndefined();
+  });
+
+  test.for([
+    ["3.10.1", GUARDED],
+    ["3.12.0", undefined],
+  ])("is guarded on %s only if Manager forgets its age limit", async ([version, error]) => {
+    const site = new Site(version, [weekly(), other()]);
+    site.setPolicy({ backups: [{ name: "nightly", retentionDays: 90 }] });
+    await site.pass(50);
+    const { id } = site.entry();
+    site.setPolicy(undefined);
+    await site.sctool("nightly", "delete");
+    await site.pass(2);
+    expect([site.entry("other").error, site.snapshotsOf(id).length]).toEqual([error, 7]);
+  });
+});
+
+test("a plan and a deletion count the snapshots that a backup left in an earlier bucket", async () => {
+  const [site] = await siteAfter(40, "3.12.0", nightly({ retention: 50 }), other());
+  const moved = nightly({ retention: 50, location: ["s3:new"] });
+  site.edit(moved, other());
+  await site.pass(1);
+  expect((await plan(site, { ...moved, retention: 2 }, other())).warnings).toMatchObject([{ snapshots: 38 }]);
+  site.edit(other());
+  await site.sync();
+  const deletion = await previewDeletion(site.uses, site.cluster, { type: "backup", name: "nightly" });
+  expect(deletion).toMatchObject({ snapshots: 41, purgedAtOnce: 11 });
+});
+
+test("a backup that succeeds while Manager cannot name the hosts is held back from then on", async () => {
+  const [site, id] = await siteAfter(5, "3.12.0", nightly({ retention: 5 }));
+  const mend = site.manager.inject({ kind: "status", status: 500, path: "/status$" });
+  site.manager.replaceDatabase(KEY);
+  await site.pass(9);
+  expect([site.entry().error, site.snapshotsOf(id).map(({ database }) => database)]).toEqual([
+    expect.stringMatching(/^held back/),
+    [1, 1, 1, 1, 2],
+  ]);
+  mend();
+  await site.pass(1);
+  expect([retiredOf(site).length, site.entry().error]).toEqual([1, undefined]);
+});
+
+test("a backup takes the name of one that the same edit removes, with no refusal", async () => {
+  const [site, id] = await siteAfter(0, "3.12.0", nightly(), other());
+  site.edit(nightly({ name: "other" }));
+  await site.sync();
+  expect([site.entry("other").id, site.entry("other").error]).toEqual([id, undefined]);
 });

@@ -21,6 +21,8 @@ test("label names", () => {
     tlsVersion: "scylla-task-sync.dev/cql-tls-version",
     owner: "scylla-task-sync.dev/owner",
     appliedSpec: "scylla-task-sync.dev/applied-spec",
+    deadline: "scylla-task-sync.dev/deadline",
+    cronZone: "scylla-task-sync.dev/cron-zone",
     parked: "scylla-task-sync.dev/parked",
     retired: "scylla-task-sync.dev/retired",
     lostId: "scylla-task-sync.dev/lost-id",
@@ -55,7 +57,11 @@ test("label values, as they are written", async () => {
     },
     { backups: [{ name: "a", retentionDays: 30, window }], repairs: [{ name: "r", window }] },
   );
-  expect(world.task("a").labels).toEqual({ ...STORED, "scylla-task-sync.dev/applied-spec": "gfhVVk_c6JKMUCj7 3 30" });
+  expect(world.task("a").labels).toEqual({
+    ...STORED,
+    "scylla-task-sync.dev/applied-spec": "gfhVVk_c6JKMUCj7 3 30",
+    "scylla-task-sync.dev/deadline": "2027-01-15T10:20:30Z 2027-01-16T00:00:00Z 2027-01-16T00:12:00Z",
+  });
   expect(world.task("r").labels).toEqual({
     ...OWNER,
     "scylla-task-sync.dev/applied-spec": expect.stringMatching(/^\S{16} 0 0$/),

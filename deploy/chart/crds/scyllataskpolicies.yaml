@@ -48,6 +48,16 @@ spec:
                 suspend:
                   type: boolean
                   description: Stops every task of the ScyllaCluster and keeps them from running.
+                expect:
+                  type: object
+                  properties:
+                    backup:
+                      type: boolean
+                      description: With false, having no recent snapshot is no trouble.
+                    repair:
+                      type: boolean
+                      description: With false, having no recent repair raises no alert.
+                  description: What the cluster should have. Set one to false for a cluster that needs none, such as a scratch cluster.
                 cql:
                   type: object
                   properties:
@@ -204,6 +214,10 @@ spec:
                         type: string
                         description: When a run last succeeded.
                         format: date-time
+                      deadline:
+                        type: string
+                        description: When the task becomes overdue, unless a run succeeds.
+                        format: date-time
                       error:
                         type: string
                         description: Why the task is not as specified, or why it does not run.
@@ -234,6 +248,10 @@ spec:
                       lastSuccess:
                         type: string
                         description: When a run last succeeded.
+                        format: date-time
+                      deadline:
+                        type: string
+                        description: When the task becomes overdue, unless a run succeeds.
                         format: date-time
                       error:
                         type: string
@@ -283,7 +301,7 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
-                  description: Ready says that Manager holds what is specified; Protected, that every objective is met.
+                  description: Ready says that Manager holds what is specified; Protected, that a recurring backup has a recent snapshot.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

@@ -1,8 +1,8 @@
 import { taskKey } from "../../resources/task-types.ts";
 import { isOwnedBy } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
-import { unpark } from "../../tasks/plan/parking.ts";
 import type { Step } from "../../tasks/plan/step.ts";
+import { asPlanned } from "../../tasks/plan/wire-form.ts";
 import type { Acts } from "../../tasks/status/events.ts";
 import type { StepResult } from "../../tasks/status/task-reports.ts";
 import type { Attempts } from "./attempts.ts";
@@ -79,7 +79,7 @@ export class Application {
   async readTasks(): Promise<void> {
     const { registration, tasks } = this.planner;
     const listed = registration && (await this.sources.manager.listTasks(registration.id));
-    for (const task of listed ?? []) if (tasks.has(task.id)) tasks.set(task.id, unpark(task));
+    for (const task of listed ?? []) if (tasks.has(task.id)) tasks.set(task.id, asPlanned(task));
     this.#plan = undefined;
   }
 
@@ -100,7 +100,7 @@ export class Application {
     if (plan.inheritedSecrets && planner.registration !== held) return true;
 
     for (const write of plan.cql) await registration.writeCql(planner.registration ?? held, write);
-    return (await this.#writeTasks(id, plan.steps)) || hasDisabled;
+    return this.#writeTasks(id, plan.steps, hasDisabled);
   }
 
   async #move(held: Registration): Promise<boolean> {
@@ -109,13 +109,14 @@ export class Application {
     return !this.registration.error;
   }
 
-  async #writeTasks(id: string, steps: Step[]): Promise<boolean> {
+  async #writeTasks(id: string, steps: Step[], hasDisabled: boolean): Promise<boolean> {
     const tasks = this.#tasks;
     const isBlocked = tasks.isBlocked(steps);
     const [free, blocked] = [steps.filter((step) => !isBlocked(step)), steps.filter(isBlocked)];
     // What is to run waits for what is to stop, because a backup that cannot be parked may hold others back.
     const stopping = free.filter(({ held, stop, remove }) => held && (stop || remove));
-    if (await inTurn(stopping, async (step) => (await tasks.remove(id, step)) || tasks.write(id, step))) return true;
+    const hasStopped = await inTurn(stopping, async (step) => (await tasks.remove(id, step)) || tasks.write(id, step));
+    if (hasStopped || hasDisabled) return true;
 
     const wanted = new Set(blocked.flatMap(({ write }) => (write ? taskKey(write.task) : [])));
     for (const step of blocked) if (step.held && wanted.has(taskKey(step.held))) await tasks.stepAside(id, step);

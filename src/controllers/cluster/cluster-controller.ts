@@ -29,11 +29,14 @@ export class ClusterController implements Controller {
   }
 
   /** Syncs the cluster at once, and acts on one task as part of that. Returns the task as it then is, if it still is. */
-  async act(cluster: ScyllaCluster, request: TaskRequest): Promise<TaskReport | undefined> {
+  async act(
+    cluster: ScyllaCluster,
+    request: TaskRequest,
+  ): Promise<{ task?: TaskReport; runId?: string; released?: string | null }> {
     const turn = { urgent: true, outages: 0, countCall: () => {} };
     const {
       report,
-      step,
+      done,
       error,
       requeueAfterMs = Infinity,
     } = await this.#underClaim(cluster, REQUEST_PATIENCE_MS, (claim) =>
@@ -42,7 +45,8 @@ export class ClusterController implements Controller {
     // The act is done, so a Redis that fails now must not make it look failed. A sweep follows its return.
     if (requeueAfterMs < Infinity) await this.queue.addRetry(keyOf(cluster), requeueAfterMs).catch(() => {});
     if (error) throw error;
-    return report?.tasks.find(({ id }) => id === step?.held?.id);
+    const released = request.action === "confirm" ? (done?.step.guard ?? null) : undefined;
+    return { released, task: report?.tasks.find(({ id }) => id === done?.step.held?.id), runId: done?.runId };
   }
 
   async #underClaim<Done extends SyncResult>(

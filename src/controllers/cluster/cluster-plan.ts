@@ -1,5 +1,6 @@
 import { SecretError } from "../../kubernetes/secrets.ts";
 import type { ManagerClient } from "../../manager/client.ts";
+import type { ClusterStatus } from "../../resources/scylla-cluster.ts";
 import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
 import type { DesiredTask } from "../../tasks/desired/desired-tasks.ts";
 import { desiredTasks } from "../../tasks/desired/desired-tasks.ts";
@@ -13,7 +14,8 @@ import { Facts } from "../../tasks/plan/facts.ts";
 import type { TasksPlan } from "../../tasks/plan/plan.ts";
 import { planTasks } from "../../tasks/plan/plan.ts";
 import { desiredRegistration, foreignOwnerError, registrationChanges } from "../../tasks/plan/registration.ts";
-import type { Intent, Planning } from "../../tasks/plan/step.ts";
+import { retentionOf } from "../../tasks/plan/retention.ts";
+import type { Intent, KnownBackup, Planning } from "../../tasks/plan/step.ts";
 import type { CqlWrite } from "./cql.ts";
 import { planCql } from "./cql.ts";
 import { Blocked } from "./failure.ts";
@@ -24,12 +26,13 @@ export interface Plan extends TasksPlan {
 }
 
 /** What a sync knows beyond its observation. */
-export interface Hints extends Pick<Planning, "sightings" | "knownIds" | "failures"> {
+export interface Hints extends Pick<Planning, "sightings" | "knownIds" | "failures" | "hostsUnknownSince"> {
   instance: string;
   now(): number;
   facts?: Facts;
   /** What the service has stopped, where Manager would not take that as a label. */
   stopped?: string[];
+  backups?: KnownBackup[];
   credentialsLost?: boolean;
   isDeleted?: boolean;
 }
@@ -49,6 +52,7 @@ export class ClusterPlanner {
   stopped: Set<string>;
   credentialsLost: boolean;
   intent: Intent | undefined;
+  readonly #lost: KnownBackup[];
   readonly #desired: DesiredTask[];
 
   constructor(
@@ -64,6 +68,7 @@ export class ClusterPlanner {
     this.tasks = new Map(inManager.tasks.map((task) => [task.id, task]));
     this.stopped = stoppedTasks(observation, this.owner, hints.stopped);
     this.credentialsLost = hints.credentialsLost === true;
+    this.#lost = knownBackups(cluster.status, hints.backups).filter(({ id }) => !this.tasks.has(id));
     this.#desired = desiredTasks(cluster.spec, policy?.spec);
   }
 
@@ -92,6 +97,16 @@ export class ClusterPlanner {
     return writeList(stopped) === (this.registration?.labels[LABEL.suspendedTasks] ?? "") ? undefined : stopped;
   }
 
+  /** For the next sync to tell which have been lost. One that has been stays until its snapshots are accounted for. */
+  backups({ steps, isSurveyComplete }: Plan, isRecorded: boolean): KnownBackup[] {
+    const held = steps.flatMap(({ held, stop }) =>
+      held && ownsSnapshots(held) && stop !== "retired"
+        ? { id: held.id, name: held.name, keeps: retentionOf(held.properties) }
+        : [],
+    );
+    return isSurveyComplete && isRecorded && !this.hints.isDeleted ? held : [...held, ...this.#lost];
+  }
+
   /** From what is known now. */
   plan(): Plan {
     const { cluster, policy, cql } = this.observation;
@@ -103,10 +118,13 @@ export class ClusterPlanner {
       status: cluster.status,
       records: registration?.labels ?? {},
       now: hints.now(),
+      createdAt: cluster.createdAt,
       stopAll: hints.isDeleted ? "deleted" : suspension,
       sightings: hints.sightings,
       knownIds: hints.knownIds,
       failures: hints.failures,
+      hostsUnknownSince: hints.hostsUnknownSince,
+      lost: hints.isDeleted ? [] : this.#lost,
       ...{ owner, facts, stopped, intent },
     });
     return { ...plan, cql: hints.isDeleted ? [] : planCql(cql, registration, this.credentialsLost) };
@@ -133,11 +151,20 @@ export class ClusterPlanner {
   }
 }
 
+/** Status shows a count, and no age. */
+function knownBackups(status: ClusterStatus, remembered: KnownBackup[] = []): KnownBackup[] {
+  const entries = TASK_TYPES.flatMap((type) => (ownsSnapshots({ type }) ? status[listOf(type)] : []));
+  const inStatus = entries.flatMap(({ id, name, retention }) => {
+    return id ? { id, name, keeps: retention ? { count: Number(retention), days: null } : undefined } : [];
+  });
+  return [...new Map([...inStatus, ...remembered].map((backup) => [backup.id, backup])).values()];
+}
+
 const QUESTIONS_AT_ONCE = 4;
 
 async function answer(question: Question, facts: Facts, clusterId: string, { manager, version }: Sources) {
   if (question.about === "version") facts.version = await version();
-  else if (question.about === "hosts") facts.hostIds = await manager.listHostIds(clusterId);
+  else if (question.about === "hosts") facts.database = await manager.readDatabase(clusterId);
   else if (question.about === "task")
     facts.deletions.set(question.id, await manager.knowsBackup(clusterId, question.id));
   else facts.listings.set(question.bucket, await manager.listSnapshots(clusterId, question.bucket));

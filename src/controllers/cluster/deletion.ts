@@ -67,6 +67,7 @@ function observeDeleted(name: ObjectName, inManager: HeldCluster, { labels, toke
     ...name,
     uid,
     resourceVersion: "",
+    createdAt: 0,
     releasedByOperator: true,
     spec: perList(() => []),
     status: emptyStatus(),

@@ -5,10 +5,16 @@ import type { ListedCluster } from "../../manager/wire.ts";
 const LISTING_LASTS_MS = 5 * 60_000;
 const VERSION_LASTS_MS = 10_000;
 
+interface AskedVersion {
+  version: Promise<string>;
+  text?: string;
+  at: number;
+}
+
 /** What is known of Manager as a whole, so that no single sync has to ask for it. */
 export class Directory {
   #listing: { idsByName: Map<string, string>; ids: Set<string>; at: number } | undefined;
-  #version: { version: Promise<string>; at: number } | undefined;
+  #version: AskedVersion | undefined;
 
   constructor(private readonly newManagerClient: () => ManagerClient) {}
 
@@ -36,15 +42,24 @@ export class Directory {
     return listing !== undefined && Date.now() - listing.at < LISTING_LASTS_MS && !listing.ids.has(id);
   }
 
+  /** Without a call. */
+  get recentVersion(): string | undefined {
+    return this.#version && Date.now() - this.#version.at <= VERSION_LASTS_MS ? this.#version.text : undefined;
+  }
+
   version(): Promise<string> {
     if (!this.#version || Date.now() - this.#version.at > VERSION_LASTS_MS) {
       const version = this.newManagerClient()
         .version()
         .then((text = "") => text);
-      this.#version = { version, at: Date.now() };
-      version.catch(() => {
-        this.#version = undefined;
-      });
+      const asked: AskedVersion = { version, at: Date.now() };
+      this.#version = asked;
+      version.then(
+        (text) => Object.assign(asked, { text }),
+        () => {
+          this.#version = undefined;
+        },
+      );
     }
     return this.#version.version;
   }

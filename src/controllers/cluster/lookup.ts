@@ -2,8 +2,8 @@ import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerOutage } from "../../manager/errors.ts";
 import type { HeldTask, Registration } from "../../tasks/model.ts";
-import { unpark } from "../../tasks/plan/parking.ts";
 import { derivedId, isAnothersId, isUuid } from "../../tasks/plan/registration.ts";
+import { asPlanned } from "../../tasks/plan/wire-form.ts";
 import type { Directory } from "./directory.ts";
 
 /** What Manager holds for a cluster or, without a registration, the id to give it. */
@@ -86,7 +86,7 @@ export class Lookup {
   async #withTasks(registration: Registration): Promise<HeldCluster> {
     const tasks = await this.#tasksOf(registration.id);
     if (!tasks) throw new ManagerOutage("Manager lost the cluster while it was being read");
-    return { id: registration.id, registration, tasks: tasks.map(unpark) };
+    return { id: registration.id, registration, tasks: tasks.map(asPlanned) };
   }
 
   #registration = (id: string) => once(this.#registrations, id, () => this.manager.findCluster(id));

@@ -9,19 +9,14 @@ import type { Policy } from "../../resources/policy.ts";
 import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { entriesOf } from "../../resources/scylla-cluster.ts";
 import type { Log } from "../../shared/log.ts";
-import { LABEL, readList } from "../../tasks/labels.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
-import type { Step } from "../../tasks/plan/step.ts";
 import { actEvents, troubleEvents } from "../../tasks/status/events.ts";
-import { reportFailure } from "../../tasks/status/failure-reports.ts";
-import type { Notice, Report } from "../../tasks/status/report.ts";
-import type { LatestRun, StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
-import { reportResults } from "../../tasks/status/task-reports.ts";
+import type { ClusterError, Report } from "../../tasks/status/report.ts";
+import type { RunFacts } from "../../tasks/status/run-reports.ts";
 import type { Result } from "../controller.ts";
 import type { Application } from "./apply.ts";
-import { cqlErrors } from "./cql.ts";
-import type { Failure } from "./failure.ts";
-import { asFailure } from "./failure.ts";
+import { asFailure, isOutage } from "./failure.ts";
+import { renderSync } from "./render-sync.ts";
 import type { ClusterState } from "./state.ts";
 import { ERASURE_NOTICE, writeClusterStatus, writePolicyStatus } from "./write-status.ts";
 
@@ -34,9 +29,9 @@ export interface SyncRecord {
   /** Why nothing may be written, while the Operator's own sync is active. */
   observeOnly?: string;
   application?: Application;
-  /** By task id. Read only for a task that is running, or whose last run failed. */
-  latestRuns?: Map<string, LatestRun>;
-  failure?: Failure;
+  /** By task id. Absent until they have been read. */
+  runs?: Map<string, RunFacts>;
+  failure?: ClusterError;
 }
 
 /** Where the Operator erases status, the id is still in the last report, and in a policy's status. */
@@ -74,7 +69,7 @@ export class Reporter {
     const acts = application ? actEvents(application.acts) : [];
     for (const event of [...acts, ...troubleEvents(cluster, report, record.earlier)]) this.tell(cluster, event);
     const dueAt = (writes[0].status === "fulfilled" && writes[0].value) || Infinity;
-    return { report, requeueAfterMs: dueAt - Date.now(), isOutage: failure?.isOutage || unwritten.length > 0 };
+    return { report, requeueAfterMs: dueAt - Date.now(), isOutage: isOutage(failure) || unwritten.length > 0 };
   }
 
   /** For a name that no selected ScyllaCluster has. */
@@ -90,7 +85,7 @@ export class Reporter {
       const message = "the ScyllaCluster is gone, and its tasks may still be running in Manager; trying again";
       log.warn({ cluster: keyOf(name), error: failure.message }, message);
     }
-    return { isOutage: failure?.isOutage };
+    return { isOutage: isOutage(failure) };
   }
 
   tell(cluster: ScyllaCluster, event: ClusterEvent): void {
@@ -107,54 +102,6 @@ export class Reporter {
       return false;
     }
   }
-}
-
-export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Date.now()) {
-  const { observeOnly, application, failure, earlier } = record;
-  const registration = application?.planner.registration;
-  const error = failure?.message ?? application?.error;
-  const { entries, tasks, notices } = renderTasks(cluster, record, error, now);
-  const managerId = registration?.id ?? recordedId(record);
-  const earlierIds = registration ? readList(registration.labels[LABEL.earlierIds]) : earlier?.earlierIds;
-  const cqlProblems = application
-    ? [...cqlErrors(application.planner.observation.cql), ...application.registration.cqlRefusals]
-    : [];
-  const report: Report = {
-    uid: cluster.uid,
-    syncedAt: now,
-    managerId,
-    earlierIds: earlierIds?.length ? earlierIds : undefined,
-    error,
-    observeOnly: observeOnly ? true : undefined,
-    notices: observeOnly
-      ? [{ reason: "OperatorActive", message: observeOnly }]
-      : [...notices, ...cqlProblems.map((message): Notice => ({ reason: "CqlError", message }))],
-    tasks,
-  };
-  return { status: { managerId, ...entries }, report };
-}
-
-function renderTasks(cluster: ScyllaCluster, record: SyncRecord, error: string | undefined, now: number): TaskReports {
-  const { application, observeOnly, earlier, policy, latestRuns } = record;
-  if (!application?.planner.registration) {
-    const message = error ?? observeOnly ?? "the cluster is not registered in Manager";
-    return reportFailure(cluster, message, { report: earlier, policy });
-  }
-  const results = application.results.map((result) => ({
-    ...(observeOnly ? asObserved(result.step) : result),
-    latestRun: latestRuns?.get(result.step.held?.id ?? ""),
-  }));
-  return reportResults(results, error, now);
-}
-
-/** While the Operator syncs a cluster, a task of its making is judged by its runs; one that it has not made is an error. */
-function asObserved({ type, name, desired, held, entry, problems: own }: Step): StepResult {
-  const message = "not in Manager, and observing only: Scylla Operator's own sync is active for this cluster";
-  const problems = held || own.length ? own : [{ field: "name", inPolicy: false, message }];
-  const stop = held && retirementOf(held) ? "retired" : undefined;
-  return {
-    step: { type, name, desired, held, entry, problems, stop, isOurStop: false, disable: false, remove: false },
-  };
 }
 
 /** A task that is ours by its id in status alone must not become a stranger's when its entry goes. */

@@ -1,8 +1,9 @@
 import type { Claim, Stored } from "../../queue/claims.ts";
+import type { KnownBackup } from "../../tasks/plan/step.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Wait } from "./backoff.ts";
 
-/** What one sync leaves for the next, in Redis. Losing it never costs a snapshot. */
+/** What one sync leaves for the next, in Redis. */
 export interface ClusterState {
   /** The id under which the cluster's name was last found, ours or not. */
   registrationId?: string;
@@ -12,6 +13,11 @@ export interface ClusterState {
   knownIds?: string[];
   /** The tasks that the service has stopped, where Manager would not take that as a label. */
   stopped?: string[];
+  /** What the database last made of the credentials from this version of the policy's Secret. */
+  login?: { version: string; isAccepted: boolean };
+  /** The backups that Manager held. Status has only those of the present ScyllaCluster, and not their age limit. */
+  backups?: KnownBackup[];
+  hostsUnknownSince?: number;
   /** Which of our status fields the object had when we last saw to them. */
   statusFields?: string[];
   erasure?: Wait;

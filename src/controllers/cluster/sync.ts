@@ -4,14 +4,10 @@ import type { Claim, Stored } from "../../queue/claims.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
-import { ownsSnapshots } from "../../resources/task-types.ts";
-import { SECOND_MS } from "../../shared/time.ts";
 import { LABEL } from "../../tasks/labels.ts";
-import { isRunning } from "../../tasks/model.ts";
 import { Facts } from "../../tasks/plan/facts.ts";
-import { DUE_SOON_MS } from "../../tasks/plan/plan.ts";
 import { oldManagerError } from "../../tasks/plan/registration.ts";
-import type { Intent, Step } from "../../tasks/plan/step.ts";
+import type { Intent } from "../../tasks/plan/step.ts";
 import { statusShowsSpec } from "../../tasks/status/cluster-status.ts";
 import { requestEvent } from "../../tasks/status/events.ts";
 import type { Report } from "../../tasks/status/report.ts";
@@ -26,10 +22,14 @@ import { stopDeletedCluster } from "./deletion.ts";
 import type { Directory } from "./directory.ts";
 import { asFailure, Blocked } from "./failure.ts";
 import type { Lookup } from "./lookup.ts";
+import { nextCheck } from "./next-check.ts";
 import type { Observation, Observer } from "./observe.ts";
 import { type Reporter, recordedId, type SyncRecord } from "./reporter.ts";
+import { Conflict, NotFound } from "./request-errors.ts";
+import { readRunFacts } from "./run-facts.ts";
 import { REQUEST, readState, writeState } from "./state.ts";
-import { actOnTask, Conflict, NotFound } from "./task-actions.ts";
+import type { Done } from "./task-actions.ts";
+import { actOnTask } from "./task-actions.ts";
 
 /** The watch's copy is out of date, so the sync begins again from a live read. */
 class StaleCache extends Error {}
@@ -80,6 +80,7 @@ export class Sync {
       afterCall: () => turn.countCall(-1),
     });
     this.#sources = { manager, version: () => uses.directory.version() };
+    this.#facts.version = uses.directory.recentVersion;
     this.#lookup = uses.observer.lookUp(name, manager);
   }
 
@@ -102,7 +103,7 @@ export class Sync {
   }
 
   /** The result comes with any error, since the sync has to be reported all the same. */
-  async runFor(cluster: ScyllaCluster, request: TaskRequest): Promise<SyncResult & { step?: Step; error?: unknown }> {
+  async runFor(cluster: ScyllaCluster, request: TaskRequest): Promise<SyncResult & { done?: Done; error?: unknown }> {
     const record = this.#record;
     record.cluster = cluster;
     try {
@@ -110,14 +111,15 @@ export class Sync {
       if (!application) throw new NotFound(`this service watches no ScyllaCluster ${keyOf(this.name)}`);
       if (record.observeOnly) throw new Conflict(record.observeOnly);
       if (request.action !== "pause") await application.registration.register(record.earlier?.earlierIds ?? []);
-      const step = await actOnTask(application, request, this.#sources);
-      this.uses.reporter.tell(cluster, requestEvent(step, request));
-      await this.#readLatestRuns(application).catch(asFailure);
-      return { ...(await this.#finish()), step };
+      const done = await actOnTask(application, request, this.#sources);
+      if (request.action !== "confirm" || done.step.guard)
+        this.uses.reporter.tell(cluster, requestEvent(done.step, request));
+      await this.#readResults(application).catch(asFailure);
+      return { ...(await this.#finish()), done };
     } catch (error) {
       const isAnswer = error instanceof Conflict || error instanceof NotFound || error instanceof ManagerRefusal;
       if (!isAnswer) record.failure = asFailure(error);
-      else if (record.application) await this.#readLatestRuns(record.application).catch(asFailure);
+      else if (record.application) await this.#readResults(record.application).catch(asFailure);
       // What the request cut short is left to a sync of its own.
       return { ...(await this.#finish()), requeueAfterMs: 0, error };
     }
@@ -131,7 +133,7 @@ export class Sync {
       await application.registration.register(record.earlier?.earlierIds ?? []);
       await application.converge();
     }
-    await this.#readLatestRuns(application);
+    await this.#readResults(application);
   }
 
   /** Undefined for a name that no selected ScyllaCluster has. */
@@ -173,6 +175,8 @@ export class Sync {
       sightings: listedTasks(earlier),
       knownIds: state.knownIds,
       stopped: state.stopped,
+      backups: state.backups,
+      hostsUnknownSince: state.hostsUnknownSince,
       credentialsLost: this.claim.requests.includes(REQUEST.credentialsLost),
       isDeleted: !cluster,
     });
@@ -196,10 +200,11 @@ export class Sync {
     const record = this.#record;
     const { state, cluster, application, failure, observeOnly } = record;
     state.waits = this.#attempts.remaining(failure !== undefined);
-    if (application && !observeOnly) state.stopped = application.planner.unrecordedStops();
+    if (application && !observeOnly) this.#remember(application);
     if (!cluster) {
       observer.forget(this.name);
-      record.state = { registrationId: state.registrationId, waits: state.waits, stopped: state.stopped };
+      const { registrationId, waits, stopped, backups } = state;
+      record.state = { registrationId, waits, stopped, backups };
     }
     const result: Result & { report?: Report } = cluster
       ? await reporter.report(cluster, record)
@@ -207,16 +212,22 @@ export class Sync {
 
     const { report, isOutage, requeueAfterMs = Infinity } = result;
     const now = Date.now();
-    const dueAt = Math.min(
-      this.#attempts.nextDue,
-      report && !observeOnly ? nextCheck(report, now, resyncIntervalMs) : Infinity,
-    );
+    const dueAt = Math.min(this.#attempts.nextDue, report ? nextCheck(report, now, resyncIntervalMs) : Infinity);
     return {
       report,
       isOutage,
       stored: writeState(record.state, report),
       requeueAfterMs: Math.min(requeueAfterMs, dueAt - now),
     };
+  }
+
+  #remember({ planner, plan, error }: Application): void {
+    const { state, failure } = this.#record;
+    const { database } = planner.facts;
+    state.stopped = planner.unrecordedStops();
+    state.backups = planner.backups(plan, !failure && !error);
+    if (database)
+      state.hostsUnknownSince = database.hostIds.length ? undefined : (state.hostsUnknownSince ?? Date.now());
   }
 
   #forgetPredecessor(): void {
@@ -242,31 +253,19 @@ export class Sync {
     if (record.observeOnly) throw new Blocked(record.observeOnly);
   }
 
-  /** Only a run has the cause of a failure, or the time at which it began. */
-  async #readLatestRuns({ plan, planner }: Application): Promise<void> {
+  /** What is not in the list of tasks: how their runs went, and whether the database takes the credentials. */
+  async #readResults({ planner }: Application): Promise<void> {
     const record = this.#record;
-    const known = new Map(record.earlier?.tasks.map((task) => [task.id, task]));
-    record.latestRuns = new Map();
-    for (const { held, desired } of plan.steps) {
-      if (!held || !desired || !planner.registration || !(held.runs.status === "ERROR" || isRunning(held))) continue;
-      const { cause, lastError } = known.get(held.id) ?? {};
-      const isKnown = !isRunning(held) && cause && lastError === held.runs.lastError;
-      const [run] = isKnown ? [{ cause }] : await this.#sources.manager.listRuns(planner.registration.id, held, 1);
-      if (run) record.latestRuns.set(held.id, run);
-    }
+    const { registration, tasks, facts } = planner;
+    const { manager } = this.#sources;
+    if (!registration) return;
+    record.runs = await readRunFacts(manager, registration.id, [...tasks.values()], record.earlier);
+
+    // Manager stores a wrong password without a word.
+    const version = registration.labels[LABEL.credentialsVersion];
+    if (record.state.login?.version !== version) record.state.login = undefined;
+    if (!version) return;
+    const database = record.state.login?.isAccepted ? facts.database : await manager.readDatabase(registration.id);
+    if (database?.acceptsLogin !== undefined) record.state.login = { version, isAccepted: database.acceptsLogin };
   }
 }
-
-/** Sweeps may be further apart than `DUE_SOON_MS`, so a sync is set for just before a backup, to ask for the hosts. */
-function nextCheck({ tasks }: Report, now: number, resyncIntervalMs: number): number {
-  const backups = tasks.filter(ownsSnapshots);
-  if (!backups.some(({ lastSuccess, lastError }) => lastSuccess ?? lastError)) return Infinity;
-  const times = backups.flatMap(({ nextRun }) => {
-    if (nextRun === undefined || nextRun > now + resyncIntervalMs + DUE_SOON_MS) return [];
-    // One that is due already has been asked about, and the sync after it learns of its next run.
-    return nextRun - CHECK_LEAD_MS > now ? nextRun - CHECK_LEAD_MS : Math.max(nextRun, now) + SECOND_MS;
-  });
-  return Math.min(...times);
-}
-
-const CHECK_LEAD_MS = 15 * SECOND_MS;

@@ -5,12 +5,10 @@ import { describeTask } from "../../resources/task-types.ts";
 import { describeProblems } from "../../tasks/desired/problems.ts";
 import type { Intent, Step } from "../../tasks/plan/step.ts";
 import type { Application } from "./apply.ts";
-import type { Plan, Sources } from "./cluster-plan.ts";
-
-/** The request is sound, and cannot be met as things stand. */
-export class Conflict extends Error {}
-
-export class NotFound extends Error {}
+import type { ClusterPlanner, Plan, Sources } from "./cluster-plan.ts";
+import { asFailure } from "./failure.ts";
+import { Conflict, NotFound } from "./request-errors.ts";
+import { startRun } from "./start-run.ts";
 
 /** A request may give the id, since most clients cannot put the names `.` and `..` in a path. No name is a UUID. */
 export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: TaskName): boolean =>
@@ -22,7 +20,10 @@ export const unknownTask = (cluster: ObjectName, task: TaskName): NotFound =>
 type Action = Intent["action"];
 
 /** For each action: why it cannot be done to a task as it stands, and whether a plan has got there. */
-const RULES: Record<Action, { objection(step: Step): string | undefined | false; isDone(step?: Step): boolean }> = {
+const RULES: Record<
+  Action,
+  { objection(step: Step): string | undefined | false; isDone(step: Step | undefined, before: Step): boolean }
+> = {
   run: {
     objection: (step) => isRetired(step) || step.hold || (step.held?.hasStandIns && STAND_INS),
     isDone: () => true,
@@ -35,7 +36,7 @@ const RULES: Record<Action, { objection(step: Step): string | undefined | false;
   confirm: {
     objection: (step) =>
       isRetired(step) || (step.problems.length > 0 && `it has a problem: ${describeProblems(step.problems)}`),
-    isDone: (step) => step !== undefined && !step.write,
+    isDone: (step, before) => step !== undefined && !step.write && !(step.guard && step.guard === before.guard),
   },
   delete: {
     objection: ({ desired, stop }) =>
@@ -58,8 +59,14 @@ export const objectionTo = (action: Action, step: Step): string | undefined =>
 export const findStep = ({ steps }: Plan, task: TaskName): Step | undefined =>
   steps.find((step) => (step.desired || step.stop === "retired") && isMeant({ ...step, id: step.held?.id }, task));
 
+export interface Done {
+  step: Step;
+  /** Of the run that was started. */
+  runId?: string;
+}
+
 /** Does to a task what a user asks, as part of a sync, so that all that guards a sync guards this too. */
-export async function actOnTask(application: Application, asked: Intent, sources: Sources): Promise<Step> {
+export async function actOnTask(application: Application, asked: Intent, sources: Sources): Promise<Done> {
   const { planner } = application;
   const { action } = asked;
 
@@ -69,7 +76,7 @@ export async function actOnTask(application: Application, asked: Intent, sources
     await application.converge();
   }
   const before = findStep(await application.survey(), asked);
-  if (!before) throw unknownTask(planner.observation.cluster, asked);
+  if (!before) throw whyNotFound(planner, asked);
   const { held, type, name } = before;
   const refuse = (cause: string) => new Conflict(`cannot ${action} ${describeTask(before)}: ${cause}`);
   if (!held || !planner.registration) throw refuse("it is not in Manager yet; its status says why");
@@ -78,21 +85,30 @@ export async function actOnTask(application: Application, asked: Intent, sources
   planner.intent = action === "delete" ? undefined : { action, type, name };
   const objection = objectionTo(action, findStep(await application.survey(), before) ?? before);
   planner.intent = objection ? undefined : { action, type, name };
+  let runId: string | undefined;
   try {
     if (objection) throw refuse(objection);
-    if (action === "run") await start(application, before, sources);
+    if (action === "run")
+      runId = await startRun(sources.manager, planner.registration.id, held, [...planner.tasks.values()]);
     else await application.converge({ retriesRefused: true });
     const after = application.results.find(({ step }) => step.held?.id === held.id);
-    const cause = after?.refusal ? `Manager refused: ${after.refusal}` : (application.error ?? "its status says why");
-    if (!RULES[action].isDone(after?.step)) throw refuse(cause);
+    const cause = after?.refusal
+      ? `Manager refused: ${after.refusal}`
+      : (application.error ?? after?.step.guard ?? "its status says why");
+    if (!RULES[action].isDone(after?.step, before)) throw refuse(cause);
   } finally {
     planner.intent = undefined;
     application.forgetPlan();
   }
-  await application.readTasks();
-  return before;
+  // The act is done, so a list that fails must not make it look failed.
+  await application.readTasks().catch(asFailure);
+  return { step: before, runId };
 }
 
-async function start({ planner }: Application, { held }: Step, { manager }: Sources): Promise<void> {
-  if (held && planner.registration) await manager.startTask(planner.registration.id, held);
+function whyNotFound({ tasks, observation }: ClusterPlanner, asked: Intent): Error {
+  const other = [...tasks.values()].find((task) => isMeant(task, asked));
+  if (!other) return unknownTask(observation.cluster, asked);
+  return new Conflict(
+    `cannot ${asked.action} ${describeTask(other)}: the spec does not list it, so the service leaves it alone`,
+  );
 }

@@ -2,9 +2,11 @@ import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerRefusal } from "../../manager/errors.ts";
 import { taskKey } from "../../resources/task-types.ts";
 import type { HeldTask } from "../../tasks/model.ts";
-import { isRunning } from "../../tasks/model.ts";
-import { stoppedForms, unpark } from "../../tasks/plan/parking.ts";
+import { isRunning, runsOnce } from "../../tasks/model.ts";
+import { addCronZone } from "../../tasks/plan/cron-zone.ts";
+import { stoppedForms } from "../../tasks/plan/parking.ts";
 import type { Step, Write } from "../../tasks/plan/step.ts";
+import { asPlanned } from "../../tasks/plan/wire-form.ts";
 import { showsStart } from "../../tasks/status/cluster-status.ts";
 import type { Act } from "../../tasks/status/events.ts";
 import type { Attempts } from "./attempts.ts";
@@ -13,6 +15,7 @@ import type { ClusterPlanner } from "./cluster-plan.ts";
 /** A sync's writes to one cluster's tasks. Each returns whether it tried anything, after which the plan is out of date. */
 export class TaskWrites {
   readonly acts: Act[] = [];
+  #hasStarted = false;
 
   constructor(
     private readonly planner: ClusterPlanner,
@@ -22,11 +25,8 @@ export class TaskWrites {
 
   /** Why Manager does not hold the step's task as planned. */
   refusalOf({ held, write }: Step): string | undefined {
-    const { attempts } = this;
-    return (
-      attempts.refusalOf(held && `disable/${held.id}`) ??
-      attempts.refusalOf(write?.subject ?? (held && `remove/${held.id}`))
-    );
+    const ofHeld = ["disable", "remove", "start"].map((act) => held && `${act}/${held.id}`);
+    return [...ofHeld, write?.subject].map((subject) => this.attempts.refusalOf(subject)).find(Boolean);
   }
 
   async disable(clusterId: string, step: Step): Promise<boolean> {
@@ -56,16 +56,27 @@ export class TaskWrites {
 
   async write(clusterId: string, step: Step): Promise<boolean> {
     const { held, write, desired } = step;
+    if (held && step.start) return this.#start(clusterId, held);
     if (!write || this.attempts.isRefused(write.subject)) return false;
     const request = [desired?.spec, desired?.rules, step.stop];
     const send = async () => {
       await (held ? this.#update(clusterId, held, write) : this.#create(clusterId, write));
       this.acts.push({ did: "write", step });
-      if (held && write.runNow) await this.manager.startTask(clusterId, held);
     };
-    await (write.form
-      ? this.attempts.attemptOrGoOn(write.subject, request, send)
-      : this.attempts.attempt(write.subject, request, send));
+    const refusal = await this.attempts[write.form ? "attemptOrGoOn" : "attempt"](write.subject, request, send);
+    if (held && write.runNow && !refusal) await this.#start(clusterId, held);
+    return true;
+  }
+
+  async #start(clusterId: string, { id }: HeldTask): Promise<boolean> {
+    const task = this.planner.tasks.get(id);
+    if (!task || this.attempts.isRefused(`start/${id}`)) return false;
+    await this.attempts.attempt(`start/${id}`, [], async () => {
+      // A retry goes on where the failed run stopped; a new start is a new run.
+      await this.manager.startTask(clusterId, task, { continues: task.runs.status !== "DONE" && !runsOnce(task) });
+      this.planner.tasks.set(id, { ...task, runs: { ...task.runs, status: "RUNNING" } });
+      this.#hasStarted = true;
+    });
     return true;
   }
 
@@ -86,15 +97,18 @@ export class TaskWrites {
     await this.attempts.attempt(`aside/${held.id}`, [write.task.name], () => this.#update(clusterId, held, aside));
   }
 
-  /** Manager chose the start of a task that was created without one; status would otherwise change at the next sweep. */
+  /** Only Manager knows what came of a start, and which start it gave a task that was created without one. */
   get needsReadingBack(): boolean {
-    return this.acts.some(({ did, step: { held, write, desired } }) => {
-      return did === "write" && !held && write?.task.start === undefined && desired && showsStart(desired);
-    });
+    return (
+      this.#hasStarted ||
+      this.acts.some(({ did, step: { held, write, desired } }) => {
+        return did === "write" && !held && write?.task.start === undefined && desired && showsStart(desired);
+      })
+    );
   }
 
   async #create(clusterId: string, { task }: Write): Promise<void> {
-    const id = await this.manager.createTask(clusterId, task);
+    const id = await this.manager.createTask(clusterId, addCronZone(task));
     this.planner.tasks.set(id, { ...task, id, runs: { status: "NEW", clusterSuspended: false } });
   }
 
@@ -107,8 +121,12 @@ export class TaskWrites {
     let firstRefusal: unknown;
     for (const candidate of forms) {
       try {
-        await this.manager.updateTask(clusterId, held, candidate);
-        tasks.set(held.id, unpark({ ...candidate, id: held.id, runs: { ...held.runs, nextRun: undefined } }));
+        const sent = addCronZone(candidate);
+        await this.manager.updateTask(clusterId, held, sent);
+        tasks.set(
+          held.id,
+          asPlanned({ ...sent, id: held.id, runs: { ...held.runs, nextRun: undefined, isRetryPending: false } }),
+        );
         return;
       } catch (error) {
         if (!(error instanceof ManagerRefusal)) throw error;

@@ -1,6 +1,7 @@
 import { VERDICTS, type Verdict } from "../../api/shapes.ts";
 
 export const MEANING: Record<Verdict, string> = {
+  unprotected: "no recent snapshot",
   error: "not in sync with the spec",
   overdue: "no success since one was due",
   failed: "the last run failed",
@@ -15,6 +16,7 @@ const RING = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13";
 
 /** Each has its own outline, so none depends on colour. */
 const ICONS: Record<Verdict, string> = {
+  unprotected: "M8 1.5l5.5 2v4c0 3.2-2.2 5.6-5.5 7c-3.3-1.4-5.5-3.8-5.5-7v-4zM2 14L14 2",
   error: "M8 1.8l6.7 12H1.3zM8 6.5v3M8 11.6v.1",
   overdue: `${RING}M8 4.5V8l2.5 1.7`,
   failed: "M3.5 3.5l9 9M12.5 3.5l-9 9",

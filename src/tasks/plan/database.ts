@@ -1,10 +1,9 @@
 import { ownsSnapshots } from "../../resources/task-types.ts";
-import type { Owner } from "../labels.ts";
 import { LABEL, readList, writeList } from "../labels.ts";
 import type { HeldTask, Labels } from "../model.ts";
 import { hasRun } from "../model.ts";
-import type { Facts } from "./facts.ts";
 import { retirementOf } from "./retirement.ts";
+import type { Planning } from "./step.ts";
 
 // A uid does not identify a database: growing volumes recreates the ScyllaCluster over live data, and wiped volumes
 // keep the uid. Host ids do.
@@ -15,9 +14,9 @@ const HOST_ID_LENGTH = 8;
 export interface Database {
   /** Backups whose snapshots are of an earlier database. A run of one would push those snapshots out. */
   earlierIds: Set<string>;
-  /** The ScyllaCluster is new, and Manager cannot tell yet whether its database is. */
+  /** It may be a new one, and Manager cannot tell yet. */
   isUnverified: boolean;
-  /** Nothing is recorded for this ScyllaCluster, so the hosts are to be asked for. */
+  /** Nothing current is recorded for this ScyllaCluster, so the hosts are to be asked for. */
   isUnrecorded: boolean;
   /** Which of the CQL secrets in Manager were an earlier ScyllaCluster's, and not this one's to use. */
   inheritedSecrets?: "all" | "a policy's";
@@ -32,12 +31,16 @@ export const databaseLabelOf = (records: Labels): string | undefined =>
   records[LABEL.database] ?? (LABEL.instance in records ? records[LABEL.ownerUid] : undefined);
 
 /** `tasks` are ours, retired ones too. */
-export function identifyDatabase(records: Labels, tasks: HeldTask[], { uid }: Owner, facts: Facts): Database {
+export function identifyDatabase(tasks: HeldTask[], planning: Planning): Database {
+  const { records, facts, hostsUnknownSince = Infinity } = planning;
+  const { uid } = planning.owner;
   const [recordedUid = uid, ...recorded] = readList(databaseLabelOf(records));
-  const hosts = (facts.hostIds ?? []).map((id) => id.slice(0, HOST_ID_LENGTH)).sort();
+  const hosts = (facts.database?.hostIds ?? []).map((id) => id.slice(0, HOST_ID_LENGTH)).sort();
   const isRecreated = recordedUid !== uid;
   const isNew = recorded.length ? hosts.length > 0 && !hosts.some((host) => recorded.includes(host)) : isRecreated;
-  const isUnverified = isRecreated && !isNew && hosts.length === 0;
+  // Runs fail while the database is down, and then purge nothing. One that succeeds unchecked must be the last.
+  const hasRunUnchecked = tasks.some((task) => ownsSnapshots(task) && (task.runs.lastSuccess ?? 0) > hostsUnknownSince);
+  const isUnverified = (isRecreated || hasRunUnchecked) && !isNew && hosts.length === 0;
 
   const noted = readList(records[LABEL.earlierBackups]);
   const isInheritedUnseen = ({ labels }: HeldTask) =>
@@ -53,7 +56,7 @@ export function identifyDatabase(records: Labels, tasks: HeldTask[], { uid }: Ow
   return {
     earlierIds: new Set(tasks.filter(isEarlier).map(({ id }) => id)),
     isUnverified,
-    isUnrecorded: isRecreated || recorded.length === 0,
+    isUnrecorded: isRecreated || recorded.length === 0 || hostsUnknownSince < Infinity,
     inheritedSecrets: isRecreated && isSettled ? (isNew ? "all" : "a policy's") : undefined,
     label: isSettled ? writeList([uid, ...hosts]) : records[LABEL.database],
   };

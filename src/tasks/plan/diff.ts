@@ -13,7 +13,7 @@ export interface Change {
 }
 
 /** These only record the outcome of a write, so their absence is no reason for one. */
-const RECORDS: string[] = [LABEL.startAt, LABEL.scheduledSince, LABEL.appliedSpec, LABEL.lostId];
+const RECORDS: string[] = [LABEL.startAt, LABEL.scheduledSince, LABEL.deadline, LABEL.appliedSpec, LABEL.lostId];
 
 /** What writing `task` would change. Without `held`, everything that it sets. */
 export function changesBetween(held: HeldTask | undefined, task: Task, now: number): Change[] {

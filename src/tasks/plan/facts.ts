@@ -1,6 +1,6 @@
 import { ownsSnapshots } from "../../resources/task-types.ts";
 import { isAtLeast } from "../../values/version.ts";
-import type { HeldTask, Listing } from "../model.ts";
+import type { DatabaseStatus, HeldTask, Listing } from "../model.ts";
 import { bucketsOf, hasRun } from "../model.ts";
 
 export type Question =
@@ -12,8 +12,7 @@ export type Question =
  */
 export class Facts {
   version: string | undefined;
-  /** Empty if Manager cannot reach the database. */
-  hostIds: string[] | undefined;
+  database: DatabaseStatus | undefined;
   readonly listings = new Map<string, Listing>();
   /** By task id. False for an id that Manager has never heard of. */
   readonly deletions = new Map<string, boolean>();
@@ -21,12 +20,20 @@ export class Facts {
 
   /** Before 3.11, Manager purges a disabled backup's snapshots at 30 days, whatever its retention. */
   keepsDisabledRetention(): boolean {
+    return this.#isAtLeast(3, 11, 0);
+  }
+
+  forgetsTimezone(): boolean {
+    return this.#isAtLeast(3, 5, 1) && !this.#isAtLeast(3, 8, 1);
+  }
+
+  #isAtLeast(...version: [number, number, number]): boolean {
     if (this.version === undefined) this.#ask({ about: "version" });
-    return isAtLeast(this.version ?? "", 3, 11, 0) === true;
+    return isAtLeast(this.version ?? "", ...version) === true;
   }
 
   askForHosts(): void {
-    if (!this.hostIds) this.#ask({ about: "hosts" });
+    if (!this.database) this.#ask({ about: "hosts" });
   }
 
   listing(bucket: string): Listing {

@@ -6,7 +6,7 @@ import { hasRun, isRunning } from "../model.ts";
 import { appliedSpecOf, writeAppliedSpec } from "./applied-spec.ts";
 import type { Facts } from "./facts.ts";
 import type { Retention } from "./retention.ts";
-import { DEFAULT_COUNT, describeRetention, keepsLess, retentionOf } from "./retention.ts";
+import { asRetention, DEFAULT_COUNT, describeRetention, keepsLess, retentionOf } from "./retention.ts";
 import type { Sighting } from "./step.ts";
 
 /** A retention that keeps less than the one in force, for a backup that has snapshots. */
@@ -22,10 +22,6 @@ interface Circumstances {
   isConfirmed: boolean;
   sighting: Sighting | undefined;
 }
-
-const HOW_TO_CONFIRM = "use `task confirm`, or set allowPurge in the ScyllaTaskPolicy";
-
-export const guardMessage = (stake: string, remedy: string): string => `guarded: ${stake}; ${remedy} ${HOW_TO_CONFIRM}`;
 
 /**
  * Leaves the earlier retention in `task` unless someone typed the lower one for this same task, or confirmed it, and
@@ -76,8 +72,10 @@ function findLowering(
   const doubt = isConfirmed || desired.rules.allowPurge ? undefined : doubtAbout(desired, held);
   if (!doubt) return hasRun(held) ? { from, to } : undefined;
   if (!facts.hasSnapshots(held)) return undefined;
-  const stake = `it still keeps ${describeRetention(from)}, since keeping ${describeRetention(to)} would purge the rest, and ${doubt}`;
-  return { from, to, guard: guardMessage(stake, "ask for the earlier retention or, to let them go,") };
+  const stake = `it still keeps ${describeRetention(from)}, since keeping ${describeRetention(to)} would purge the rest`;
+  const remedy =
+    "ask for the earlier retention or, to let them go, use `task confirm` or set allowPurge in the ScyllaTaskPolicy";
+  return { from, to, guard: `${stake}, and ${doubt}; ${remedy}` };
 }
 
 /** Then no snapshot was taken under the higher retention, and putting it back is like undoing any other drift. */
@@ -88,7 +86,7 @@ function wasRaisedSinceLastRun(
 ): boolean {
   if (!keeps || isRunning(held) || held.runs.lastSuccess !== lastSuccess || held.runs.lastError !== lastError)
     return false;
-  return !keepsLess(to, { count: keeps.count ?? Infinity, days: keeps.days ?? Infinity });
+  return !keepsLess(to, asRetention(keeps));
 }
 
 /** Why the lower retention may not be meant for the snapshots that the task has. */

@@ -1,9 +1,10 @@
 import { describeTask, ownsSnapshots } from "../../resources/task-types.ts";
+import { counted } from "../../shared/text.ts";
 import { DAY_MS, formatTime, HOUR_MS } from "../../shared/time.ts";
 import { comingRunTimes } from "../coming-runs.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
 import type { HeldTask } from "../model.ts";
 import { bucketsOf } from "../model.ts";
-import { guardMessage } from "./guard.ts";
 import type { Orphans } from "./orphans.ts";
 import { FALLBACK_DAYS } from "./retention.ts";
 import type { Planning, Step } from "./step.ts";
@@ -27,12 +28,12 @@ export function restrain(step: Step, orphans: Orphans[], unparked: HeldTask[], p
   if (!task || !ownsSnapshots(task) || (orphans.length === 0 && unparked.length === 0)) return {};
   const { facts, now } = planning;
   const buckets = bucketsOfStep(step);
-  const runsNow = step.write?.runNow || isAskedTo(step, "run", planning) || !step.held;
+  const runsNow = step.write?.runNow || step.start || isAskedTo(step, "run", planning) || !step.held;
   const runAt = comingRunTimes({ schedule: task }, now, 1)[0] ?? (runsNow ? now : -Infinity);
   const purgesUpTo = runAt + MARGIN_MS - FALLBACK_DAYS * DAY_MS;
 
   const [lost] = orphans.filter(({ bucket }) => buckets.includes(bucket)).sort((a, b) => a.oldest - b.oldest);
-  if (lost) return restrainForOrphans(lost, lost.oldest < purgesUpTo);
+  if (lost) return restrainForOrphans(lost, lost.oldest < purgesUpTo, planning);
   if (step.stop && !isAskedTo(step, "run", planning)) return {};
 
   const isAtRisk = (other: HeldTask, bucket: string) =>
@@ -50,9 +51,18 @@ export function restrain(step: Step, orphans: Orphans[], unparked: HeldTask[], p
 export const bucketsOfStep = ({ held, write }: Step): string[] =>
   [held, write?.task].flatMap((task) => bucketsOf(task?.properties ?? {}));
 
-function restrainForOrphans({ taskId, bucket, oldest }: Orphans, isDue: boolean): Restraint {
-  const loss = `Manager has lost the backup ${taskId}, and would purge its snapshots in ${bucket} at ${FALLBACK_DAYS} days of age`;
-  const stake = `${loss}, so this backup ${isDue ? "does not run" : `stops by ${formatTime(oldest + FALLBACK_DAYS * DAY_MS)}`}`;
-  const guard = guardMessage(stake, "move it to another bucket or, to let them go,");
+function restrainForOrphans(
+  { taskId, name, bucket, oldest, count }: Orphans,
+  isDue: boolean,
+  { desired }: Planning,
+): Restraint {
+  const lost = name ? `${describeTask({ type: "backup", name })} (${taskId})` : `the backup ${taskId}`;
+  const loss = `Manager has lost ${lost}, and would purge its ${counted(count, "snapshot")} in ${bucket} at ${FALLBACK_DAYS} days of age`;
+  const effect = isDue ? "does not run" : `stops by ${formatTime(oldest + FALLBACK_DAYS * DAY_MS)}`;
+  const confirmer = isListedBackup(name, desired) ? JSON.stringify(name) : "it";
+  const guard = `${loss}, so this backup ${effect}; move it to another bucket or, to let them go, use \`task confirm\` on ${confirmer}`;
   return isDue ? { guard, hold: guard } : { guard };
 }
+
+export const isListedBackup = (name: string, desired: DesiredTask[]): boolean =>
+  name !== "" && desired.some((task) => ownsSnapshots(task) && task.name === name);

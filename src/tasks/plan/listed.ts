@@ -3,12 +3,14 @@ import { taskKey } from "../../resources/task-types.ts";
 import { formatTime } from "../../shared/time.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { LABEL, writeList } from "../labels.ts";
-import type { HeldTask } from "../model.ts";
+import type { HeldTask, Task } from "../model.ts";
 import { copyOf } from "../model.ts";
+import { keepCronZone } from "./cron-zone.ts";
 import type { Database } from "./database.ts";
 import { awaitsVerification } from "./database.ts";
 import { guardRetention } from "./guard.ts";
 import { mergeTask } from "./merge.ts";
+import { pinDeadline } from "./pinned-deadline.ts";
 import { retirementOf } from "./retirement.ts";
 import type { Planning, Sighting, Step } from "./step.ts";
 import { isAskedTo } from "./step.ts";
@@ -26,8 +28,8 @@ export interface Listed {
 }
 
 const UNVERIFIED =
-  "held back: the ScyllaCluster was made again, and Manager cannot reach it to tell whether it still has the data that " +
-  "the snapshots are of; it goes on once Manager can";
+  "held back: Manager cannot name the database's hosts, so it may no longer be the one that the snapshots are of, and a " +
+  "run would push them out; it goes on once Manager can";
 
 /** For a task of the spec. */
 export function planListed(desired: DesiredTask, listed: Listed, planning: Planning, heldBack?: string): Step {
@@ -45,8 +47,9 @@ export function planListed(desired: DesiredTask, listed: Listed, planning: Plann
   if (!merged || merged.problem) {
     return { ...step, problems: merged?.problem ? [merged.problem] : desired.problems, ...asItIs() };
   }
-  const { task, runNow, notice } = merged;
-  if (lostId) task.labels[LABEL.lostId] = writeList([lostId, formatTime(planning.now)]);
+  const { task, runNow } = merged;
+  const notice = [merged.notice, keepCronZone(task, planning.facts)].filter(Boolean).join("; ") || undefined;
+  recordPast(task, listed, planning);
   const isConfirmed = isAskedTo(desired, "confirm", planning);
   const lowering = guardRetention(task, desired, held, {
     facts: planning.facts,
@@ -73,4 +76,9 @@ function chooseSwitch(desired: DesiredTask, listed: Listed, planning: Planning, 
     isUrgent: hold !== undefined,
   };
   return { ...target, hold };
+}
+
+function recordPast(task: Task, { held, sighting, lostId }: Listed, { now, createdAt }: Planning): void {
+  if (lostId) task.labels[LABEL.lostId] = writeList([lostId, formatTime(now)]);
+  pinDeadline(task, { held, sighting, lostSince: lostId ? createdAt : undefined }, now);
 }

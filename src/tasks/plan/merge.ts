@@ -1,7 +1,5 @@
 import type { StatusEntry } from "../../resources/scylla-cluster.ts";
 import { ownsSnapshots } from "../../resources/task-types.ts";
-import { formatTime } from "../../shared/time.ts";
-import { isRunOverdue } from "../deadline.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import type { TaskProblem } from "../desired/problems.ts";
 import { taskProblem } from "../desired/problems.ts";
@@ -48,7 +46,6 @@ export function mergeTask(desired: DesiredTask, { owner, now, held, entry }: Sur
     [LABEL.retired]: undefined,
     [LABEL.optionalFields]: writeList(optionalFields) || undefined,
   });
-  if (owesNoEarlierRun(task, held, owner, now)) task.labels[LABEL.scheduledSince] = formatTime(now);
 
   applyWindow(task, desired.rules);
   const notice = ownsSnapshots(desired) ? applyAge(task, desired.rules, held) : undefined;
@@ -62,20 +59,6 @@ const MISSED_START =
 /** The label says the same as status, and outlives an Operator that erases status. */
 export const wasSetBySpec = (field: string, held: HeldTask | undefined, entry: StatusEntry | undefined): boolean =>
   entry?.[field] !== undefined || readList(held?.labels[LABEL.optionalFields]).includes(field);
-
-/** Whether runs that the schedule would have had before now must not count as missed. */
-function owesNoEarlierRun(task: Task, held: HeldTask | undefined, owner: Owner, now: number): boolean {
-  if (!held) return task.start !== undefined && task.start < now;
-  const hasNoPast = held.start === undefined && held.runs.lastSuccess === undefined;
-  if (hasNoPast && held.labels[LABEL.instance] !== owner.instance) return true;
-  const rescheduled =
-    held.cron !== task.cron ||
-    held.intervalSeconds !== task.intervalSeconds ||
-    held.timezone !== task.timezone ||
-    held.start !== task.start;
-  // An edit must not hide a run that really was missed.
-  return rescheduled && !isRunOverdue(held, now);
-}
 
 const blankTask = ({ type, name }: DesiredTask): Task => ({
   type,

@@ -38,16 +38,18 @@ export function pairTasks(type: TaskType, ours: Set<HeldTask>, database: Databas
 
   const sightingOf = new Map(sightings.map((task) => [task.id, task]));
   const heldIds = new Set(held.map(({ id }) => id));
+  const unheld = new Map(sightings.filter(({ id = "" }) => !heldIds.has(id)).map((task) => [task.name, task]));
+  const lostIds = new Map(planning.lost?.map(({ name, id }) => [name, id]));
   const pausedNames = pausedPredecessors(held, database, planning);
   const listed = desired.map((task): StepPlanner => {
     const match = pairs.get(task)?.task;
     const rivals = ambiguous.get(task);
-    const listedId = listedIds.get(task.name);
+    const listedId = listedIds.get(task.name) ?? lostIds.get(task.name);
     const context = {
       held: match,
       entry: entries.get(task.name) ?? (match && entries.get(match.name)),
       lostId: !match && ownsSnapshots(task) && listedId && !heldIds.has(listedId) ? listedId : undefined,
-      sighting: sightingOf.get(match?.id ?? ""),
+      sighting: match ? sightingOf.get(match.id) : unheld.get(task.name),
       inheritsPause: pausedNames.has(task.name),
       database,
     };

@@ -8,7 +8,7 @@ import { bucketsOf, hasRun } from "../model.ts";
 import type { Database } from "./database.ts";
 import { identifyDatabase } from "./database.ts";
 import type { Facts } from "./facts.ts";
-import { bucketsOfStep, restrain } from "./hold-back.ts";
+import { bucketsOfStep, isListedBackup, restrain } from "./hold-back.ts";
 import type { Orphans, Survey } from "./orphans.ts";
 import { readOrphans, surveyBuckets, writeOrphans } from "./orphans.ts";
 import { findOurs, pairTasks } from "./pairing.ts";
@@ -26,25 +26,31 @@ export interface TasksPlan {
   records: Record<string, string | undefined>;
   inheritedSecrets: Database["inheritedSecrets"];
   needsNewId: boolean;
-  orphans: Orphans[];
+  /** What Manager has lost has been looked for in every bucket. */
+  isSurveyComplete: boolean;
 }
 
 /** Works out what would make Manager hold the spec, at the cost of no snapshot. */
 export function planTasks(planning: Planning): TasksPlan {
-  const { held, records, owner, facts, now } = planning;
+  const { held, records, facts, now } = planning;
   const ours = findOurs(planning);
-  const database = identifyDatabase(records, [...ours], owner, facts);
+  const database = identifyDatabase([...ours], planning);
   const byType = TASK_TYPES.map((type) => pairTasks(type, ours, database, planning));
   const planners = [...byType.flatMap(({ listed }) => listed), ...byType.flatMap(({ leavers }) => leavers)];
   const unrestrained = planners.map((plan) => plan());
 
   const survey = surveyBuckets(unrestrained, planning);
-  const orphans = [...readOrphans(records), ...survey.orphans].filter(isStillWanted(unrestrained, planning));
+  const recorded = readOrphans(records);
+  const found = survey.orphans.filter(
+    (item) => !recorded.some(({ taskId, bucket }) => taskId === item.taskId && bucket === item.bucket),
+  );
+  const orphans = [...recorded, ...found].filter(isStillWanted(unrestrained, planning));
   const unparked = unrestrained.flatMap((step) => (isUnparkable(step, planning) && step.held) || []);
   const steps = unrestrained.map((step, at): Step => {
-    const { guard = step.guard, hold } = step.desired || step.awaits ? restrain(step, orphans, unparked, planning) : {};
+    const { guard, hold } = step.desired || step.awaits ? restrain(step, orphans, unparked, planning) : {};
     const restrained = hold ? planners[at]?.(hold) : undefined;
-    return refuseUnlisted({ ...(restrained ?? step), guard }, survey);
+    const guards = [step.guard, guard].filter(Boolean).join(". Also, ");
+    return refuseUnlisted({ ...(restrained ?? step), guard: guards ? `guarded: ${guards}` : undefined }, survey);
   });
 
   const hasSnapshotsAtStake = held.some((task) => ownsSnapshots(task) && hasRun(task) && ours.has(task));
@@ -64,16 +70,21 @@ export function planTasks(planning: Planning): TasksPlan {
     },
     inheritedSecrets: database.inheritedSecrets,
     needsNewId: survey.needsNewId,
-    orphans,
+    isSurveyComplete: survey.isComplete,
   };
 }
 
-/** A confirmation, or `allowPurge`, gives up the orphans in that backup's buckets. */
+/** A lost backup's snapshots are given up through the backup of its name or, if there is none, any in their bucket. */
 function isStillWanted(steps: Step[], planning: Planning): (orphans: Orphans) => boolean {
-  const allowing = steps.filter((step) => step.desired?.rules.allowPurge || isAskedTo(step, "confirm", planning));
-  const buckets = new Set(allowing.flatMap(bucketsOfStep));
+  const confirmed = steps.filter((step) => isAskedTo(step, "confirm", planning));
+  const allowing = [...confirmed, ...steps.filter(({ desired }) => desired?.rules.allowPurge)].map(({ name }) => name);
   const heldIds = new Set(planning.held.map(({ id }) => id));
-  return ({ bucket, taskId }) => !buckets.has(bucket) && !heldIds.has(taskId);
+  return ({ name, bucket, taskId }) => {
+    const isGivenUp = isListedBackup(name, planning.desired)
+      ? allowing.includes(name)
+      : confirmed.flatMap(bucketsOfStep).includes(bucket);
+    return !isGivenUp && !heldIds.has(taskId);
+  };
 }
 
 /** Parking is tried before any other backup is written, so only one that has failed is a reason to hold others back. */
@@ -93,9 +104,9 @@ function refuseUnlisted(step: Step, { unlisted }: Survey): Step {
   return { ...step, write: undefined, problems: [taskProblem("location", bucket, reason)] };
 }
 
-function runsSoon({ type, held, write, stop }: Step, now: number): boolean {
+function runsSoon({ type, held, write, start, stop }: Step, now: number): boolean {
   if (!ownsSnapshots({ type }) || stop) return false;
-  if (write && (write.runNow || !held?.enabled)) return true;
+  if (start || (write && (write.runNow || !held?.enabled))) return true;
   return (nextRunOf(write ? undefined : held, write?.task ?? held, now) ?? Infinity) - now <= DUE_SOON_MS;
 }
 

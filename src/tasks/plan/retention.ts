@@ -3,6 +3,7 @@ import { DAY_MS } from "../../shared/time.ts";
 import type { Rules } from "../desired/rules.ts";
 import { LABEL, readList, withLabels, writeList } from "../labels.ts";
 import type { HeldTask, Snapshot, Task } from "../model.ts";
+import type { Sighting } from "./step.ts";
 
 /** Manager purges a snapshot that is past either limit. Infinity is no limit. */
 export interface Retention {
@@ -30,9 +31,15 @@ export function describeRetention({ count, days }: Retention): string {
   return days === Infinity ? kept : `${kept} for ${counted(days, "day")}`;
 }
 
-/** How many of a task's snapshots outlast its next run, which adds one. */
-export function countKept(snapshots: Snapshot[], { count, days }: Retention, runAt: number): number {
-  return Math.min(count - 1, snapshots.filter(({ takenAt }) => takenAt >= runAt - days * DAY_MS).length);
+/** Which of a task's snapshots in one bucket outlast the next run there, newest first. */
+export function keptAfterRun(
+  snapshots: Snapshot[],
+  { count, days }: Retention,
+  runAt: number,
+  addsOne: boolean,
+): Snapshot[] {
+  const young = snapshots.filter(({ takenAt }) => takenAt >= runAt - days * DAY_MS);
+  return young.sort((a, b) => b.takenAt - a.takenAt).slice(0, count - Number(addsOne));
 }
 
 /**
@@ -64,3 +71,9 @@ export function applyAge(task: Task, { retentionDays }: Rules, held: HeldTask | 
     "purge the older ones; to keep by count again, change retention, or set retentionDays to 0 in a policy"
   );
 }
+
+/** From a report, where JSON has made null of no limit. */
+export const asRetention = (keeps: Sighting["keeps"]): Retention => ({
+  count: keeps?.count ?? Infinity,
+  days: keeps?.days ?? Infinity,
+});

@@ -1,5 +1,6 @@
 import type { ClusterStatus, StatusEntry } from "../../resources/scylla-cluster.ts";
 import type { TaskName } from "../../resources/task-types.ts";
+import type { Owed } from "../deadline.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import type { TaskProblem } from "../desired/problems.ts";
 import type { Owner } from "../labels.ts";
@@ -20,7 +21,18 @@ export interface Sighting extends TaskName {
   /** Manager's retention then, as JSON has it: null is no limit. */
   keeps?: { count: number | null; days: number | null };
   lastSuccess?: number;
+  /** The time of its last good run. For a backup that is when the snapshot was taken, however long the run went on. */
+  goodAt?: number;
+  owed?: Owed;
   lastError?: number;
+}
+
+/** A backup of the spec's that Manager held at an earlier sync. */
+export interface KnownBackup {
+  id: string;
+  name: string;
+  /** Absent where it is not known. */
+  keeps?: Sighting["keeps"];
 }
 
 /** All that a plan is made from. */
@@ -32,6 +44,8 @@ export interface Planning {
   records: Labels;
   owner: Owner;
   now: number;
+  /** When the ScyllaCluster was made. */
+  createdAt?: number;
   facts: Facts;
   /** Why nothing may run: the policy suspends the whole cluster, or the ScyllaCluster is gone. */
   stopAll?: "suspended" | "deleted";
@@ -40,6 +54,10 @@ export interface Planning {
   sightings?: Sighting[];
   /** Tasks that are ours though neither a label nor status says so any more. */
   knownIds?: string[];
+  /** Those that Manager no longer held when the sync began. */
+  lost?: KnownBackup[];
+  /** Since when Manager has failed to name the database's hosts. */
+  hostsUnknownSince?: number;
   intent?: Intent;
   /** By a write's subject: whether its last attempt failed, and whether that is so in this very sync. */
   failures?: { hasFailed(subject: string): boolean; isRefused(subject: string): boolean };
@@ -75,6 +93,8 @@ export interface Step extends TaskName {
   /** A create, or an update if there is a held task. */
   write?: Write;
   remove: boolean;
+  /** Its only run is past, and Manager did not make it. */
+  start?: boolean;
   /** It left the spec, and goes on as it is until every new task of its type exists. This is what follows. */
   awaits?: "retirement" | "removal";
   /** Why Manager keeps more than the spec asks. */
@@ -88,7 +108,8 @@ export interface Step extends TaskName {
   lostId?: string;
 }
 
-export const changesManager = ({ disable, write, remove }: Step): boolean => disable || remove || write !== undefined;
+export const changesManager = ({ disable, write, remove, start }: Step): boolean =>
+  disable || remove || start === true || write !== undefined;
 
 export const isAskedTo = (task: TaskName, action: Intent["action"], { intent }: Planning): boolean =>
   intent?.action === action && intent.type === task.type && intent.name === task.name;

@@ -1,7 +1,9 @@
 import { ownsSnapshots, taskKey } from "../../resources/task-types.ts";
+import { DAY_MS, SECOND_MS } from "../../shared/time.ts";
+import { intoWindow } from "../../values/schedule.ts";
 import { LABEL, withLabels } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
-import { hasRun, runsOnce } from "../model.ts";
+import { hasRun, isFailing, runsOnce } from "../model.ts";
 import { changesBetween } from "./diff.ts";
 import { retirementOf } from "./retirement.ts";
 import type { Planning, Step, Stop, Write } from "./step.ts";
@@ -23,7 +25,7 @@ export interface Target {
   isPaused: boolean;
 }
 
-type Actions = Pick<Step, "stop" | "isOurStop" | "disable" | "write" | "isUnparked">;
+type Actions = Pick<Step, "stop" | "isOurStop" | "disable" | "write" | "start" | "isUnparked">;
 
 /** The writes that take a task from what Manager holds to the target, running or not. */
 export function planSwitch(held: HeldTask | undefined, target: Target, planning: Planning): Actions {
@@ -39,10 +41,11 @@ export function planSwitch(held: HeldTask | undefined, target: Target, planning:
     labels: withLabels(target.task.labels, { [LABEL.parked]: undefined }),
   };
   if (stop && held) return { stop, isOurStop, ...planStop(held, task, { ...target, stop }, planning) };
-  const changes = changesBetween(held, task, planning.now);
-  const runNow = !stop && (target.runNow === true || missedItsOnlyRun(held, task, planning.now));
+  const { now } = planning;
+  const changes = changesBetween(held, task, now);
+  const runNow = !stop && (target.runNow === true || (held !== undefined && losesARun(held, task, now)));
   const write = changes.length ? { subject: taskKey(task), task, changes, runNow } : undefined;
-  return { stop, isOurStop, disable: false, write };
+  return { stop, isOurStop, disable: false, write, start: !write && held && missedItsStart(held, now) };
 }
 
 function planStop(held: HeldTask, task: Task, { stop, isUrgent }: Target, planning: Planning) {
@@ -68,6 +71,23 @@ function planStop(held: HeldTask, task: Task, { stop, isUrgent }: Target, planni
 
 const isForeignAndRunning = (task: HeldTask) => ownsSnapshots(task) && task.enabled && !(LABEL.instance in task.labels);
 
-/** Manager never makes up for the start of a one-shot task that was disabled at the time. */
-const missedItsOnlyRun = (held: HeldTask | undefined, task: Task, now: number): boolean =>
-  held?.enabled === false && held.runs.status === "NEW" && runsOnce(task) && (task.start ?? 0) <= now;
+/** Manager never makes up for a one-shot task that was disabled at its start, and any write drops a pending retry. */
+function losesARun(held: HeldTask, task: Task, now: number): boolean {
+  const { enabled, runs } = held;
+  if (!enabled && runs.status === "NEW") return runsOnce(task) && (task.start ?? 0) <= now;
+  const hadRetry = enabled ? runs.isRetryPending === true : isFailing(runs) && task.numRetries > 0;
+  // A start would not wait for the window.
+  return hadRetry && !runs.clusterSuspended && intoWindow(now, task.window, task.timezone) === now;
+}
+
+/** Manager takes a moment to show a run that it has begun. */
+export const START_SHOWS_WITHIN_MS = 2 * SECOND_MS;
+
+/** As when its start passed during a slow write, or the call to start it failed. An old one is left to its verdict. */
+function missedItsStart(held: HeldTask, now: number): boolean {
+  const { status, nextRun, lastSuccess = 0, lastError = 0, clusterSuspended } = held.runs;
+  const lateBy = now - (held.start ?? now);
+  const isIdle = ["NEW", "DONE", "ERROR"].includes(status) && nextRun === undefined && !clusterSuspended;
+  const hasNotRun = Math.max(lastSuccess, lastError) < now - lateBy;
+  return runsOnce(held) && isIdle && hasNotRun && lateBy >= START_SHOWS_WITHIN_MS && lateBy < DAY_MS;
+}

@@ -12,7 +12,9 @@ import { describeRetention, retentionOf } from "../plan/retention.ts";
 import { retirementOf } from "../plan/retirement.ts";
 import type { Intent, Step } from "../plan/step.ts";
 import { entryShowsSpec } from "./cluster-status.ts";
+import { judgeCluster, verdictOf } from "./judge.ts";
 import type { Report, TaskReport } from "./report.ts";
+import { listedTasks } from "./report.ts";
 
 const LISTED_TASKS = 10;
 const WARNINGS = ["BackupIdLost", "RetentionLowered", "DatabaseReplaced", "ClusterIdChanged"];
@@ -157,31 +159,45 @@ export function troubleEvents(cluster: ScyllaCluster, report: Report, earlier: R
   const warning = { type: "Warning", once: true } as const;
   const events = report.notices
     .filter(({ message }) => !earlier?.notices.some((known) => known.message === message))
-    .map(({ reason, message }) => ({
-      ...warning,
-      reason: reason === "OperatorActive" || reason === "Unparked" ? reason : "Notice",
-      message,
-    }));
-  if (report.observeOnly || (report.error && report.error === earlier?.error)) return events;
-  if (report.error) return [...events, { ...warning, reason: "SyncFailed", message: report.error }];
+    .map(
+      ({ reason, message }): ClusterEvent => ({
+        ...warning,
+        reason: reason === "OperatorActive" || reason === "Unparked" ? reason : "Notice",
+        message,
+      }),
+    );
+  if (report.observeOnly) return events;
+  const { error, syncedAt } = report;
+  if (error && error.message !== earlier?.error?.message)
+    events.push({ ...warning, reason: "SyncFailed", message: error.message });
 
-  const known = new Map(earlier?.tasks.map((task) => [taskKey(task), task]));
-  const lines = report.tasks.flatMap((task) => {
+  const known = new Map(listedTasks(earlier).map((task) => [taskKey(task), task]));
+  const lines = listedTasks(report).flatMap((task) => {
     const before = known.get(taskKey(task));
+    const wasOverdue = before && earlier && verdictOf(before, earlier.syncedAt) === "overdue";
+    const overdue: Line[] =
+      !wasOverdue && verdictOf(task, syncedAt) === "overdue"
+        ? [["TaskOverdue", `${describeTask(task)} is overdue`]]
+        : [];
     const inStatus = () => cluster.status[listOf(task.type)].find(({ name }) => name === task.name)?.error;
-    return describeTroubles(task, before, earlier || !task.error ? before?.error?.message : inStatus());
+    return error
+      ? overdue
+      : [...overdue, ...describeTroubles(task, before, earlier || !task.error ? before?.error?.message : inStatus())];
   });
+  const { verdict, protection } = judgeCluster(report, syncedAt);
+  if (verdict === "unprotected" && !(earlier && judgeCluster(earlier, earlier.syncedAt).verdict === verdict)) {
+    for (const { message } of protection.reasons) lines.push(["Unprotected", message]);
+  }
   return [...events, ...asEvents(lines, () => warning)];
 }
 
 function describeTroubles(task: TaskReport, before: TaskReport | undefined, knownError: string | undefined): Line[] {
-  const { error, notice, verdict } = task;
+  const { error, notice } = task;
   const name = describeTask(task);
   const lines: Line[] = [];
   if (error && error.reason !== "Paused" && error.message !== knownError) {
     lines.push([error.reason === "Guarded" ? "TaskGuarded" : "TaskFailing", `${name}: ${error.message}`]);
   }
-  if (verdict === "overdue" && before?.verdict !== verdict) lines.push(["TaskOverdue", `${name} is overdue`]);
-  if (notice && verdict !== "retired" && notice !== before?.notice) lines.push(["Notice", `${name}: ${notice}`]);
+  if (notice && notice !== before?.notice) lines.push(["Notice", `${name}: ${notice}`]);
   return lines;
 }

@@ -5,16 +5,12 @@ import { listOf, perList, TASK_TYPES, taskKey } from "../../resources/task-types
 import { desiredTasks } from "../desired/desired-tasks.ts";
 import { matchTasks } from "../plan/match.ts";
 import type { Report, TaskReport } from "./report.ts";
-import { listedTasks } from "./report.ts";
+import { listedTasks, notInSync } from "./report.ts";
+import { reportUnheld } from "./run-reports.ts";
 import type { TaskReports } from "./task-reports.ts";
-import { notInSync } from "./task-reports.ts";
 
 /** For a sync that learnt nothing of Manager's tasks: what was known stays, and every task shows the failure. */
-export function reportFailure(
-  cluster: ScyllaCluster,
-  error: string,
-  earlier: { report: Report | undefined; policy: Policy | undefined },
-): TaskReports {
+export function reportFailure(cluster: ScyllaCluster, error: string, earlier: Earlier): TaskReports {
   const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
   const desired = desiredTasks(cluster.spec, earlier.policy?.spec);
   for (const type of TASK_TYPES) {
@@ -25,25 +21,37 @@ export function reportFailure(
       const { entry, report, id } = pairs.get(task) ?? {};
       const { name, digest = report?.digest } = task;
       reports.entries[listOf(type)].push({ ...entry, name, id, error });
-      reports.tasks.push({ ...report, type, name, id, digest, verdict: "error", error: notInSync(error) });
+      const known =
+        earlier.since === undefined || (id && report?.status) ? report : reportUnheld(task, report, earlier.since);
+      reports.tasks.push({ isUnknown: !known || undefined, ...known, type, name, id, digest, error: notInSync(error) });
     }
   }
   const names = new Set(desired.map(taskKey));
-  const retired = earlier.report?.tasks.filter((task) => task.verdict === "retired" && !names.has(taskKey(task)));
-  return { ...reports, tasks: [...reports.tasks, ...(retired ?? [])] };
+  const others = earlier.report?.tasks.filter((task) => (task.isRetired || task.madeBy) && !names.has(taskKey(task)));
+  return { ...reports, tasks: [...reports.tasks, ...(others ?? [])] };
 }
 
-function knownTasks(type: TaskType, { status }: ScyllaCluster, earlier: Parameters<typeof reportFailure>[2]) {
+interface Earlier {
+  report: Report | undefined;
+  policy: Policy | undefined;
+  /** As in `Findings`. Absent where Manager has not been read, so that nothing is known of what it lacks. */
+  since?: number;
+}
+
+function knownTasks(type: TaskType, { status }: ScyllaCluster, earlier: Earlier) {
   const entries = byName(status[listOf(type)]);
   const inPolicy = byName(earlier.policy?.status[listOf(type)]);
   const reported = byName(listedTasks(earlier.report).filter((task) => task.type === type));
   return [...new Set([...entries.keys(), ...inPolicy.keys(), ...reported.keys()])].map((name) => {
-    const { suspended, lastSuccess, id } = inPolicy.get(name) ?? {};
-    const remembered = { suspended, lastSuccess: lastSuccess ? Date.parse(lastSuccess) : undefined };
-    const report: Partial<TaskReport> = reported.get(name) ?? remembered;
+    const { suspended, lastSuccess, deadline, id } = inPolicy.get(name) ?? {};
+    const remembered = { type, name, suspended, lastSuccess: readTime(lastSuccess), deadline: readTime(deadline) };
+    const report: TaskReport | undefined =
+      reported.get(name) ?? (id ? { ...remembered, isUnknown: !lastSuccess } : undefined);
     const entry = entries.get(name);
-    return { name, entry, report, id: entry?.id ?? report.id ?? id, digests: report.digest ? [report.digest] : [] };
+    return { name, entry, report, id: entry?.id ?? report?.id ?? id, digests: report?.digest ? [report.digest] : [] };
   });
 }
+
+const readTime = (time: string | undefined) => (time ? Date.parse(time) : undefined);
 
 const byName = <Item extends { name: string }>(items: Item[] = []) => new Map(items.map((item) => [item.name, item]));

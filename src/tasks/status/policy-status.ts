@@ -1,97 +1,91 @@
 import type { Condition, Policy, PolicyStatus, PolicyTaskStatus } from "../../resources/policy.ts";
 import type { TaskType } from "../../resources/task-types.ts";
 import { describeTask, perList } from "../../resources/task-types.ts";
-import { clip } from "../../shared/text.ts";
 import { formatTime } from "../../shared/time.ts";
+import { describeProblems } from "../desired/problems.ts";
 import { unmatchedEntries } from "../desired/rules.ts";
+import { judgeCluster, verdictOf } from "./judge.ts";
 import type { Notice, Report, TaskReport } from "./report.ts";
-import { listedTasks } from "./report.ts";
+import { isInSync, listedTasks } from "./report.ts";
 
-interface Cause {
-  reason: string;
-  message: string;
-}
+type Cause = Pick<Condition, "status" | "reason" | "message">;
+
+const NO_CLUSTER: Cause = {
+  status: "False",
+  reason: "NoScyllaCluster",
+  message: "no ScyllaCluster that this service watches has this namespace and name",
+};
 
 /** `report` is undefined where the policy has no ScyllaCluster. */
 export function renderPolicyStatus(policy: Policy, report: Report | undefined, now: number): PolicyStatus {
   const tasks = listedTasks(report);
-  const unmatched = unmatchedEntries(policy.spec, tasks).map(({ type, name, entry, message }) => {
-    return { type, name, hasObjective: entry.maxAge !== undefined, error: message };
-  });
+  const unmatched = unmatchedEntries(policy.spec, tasks);
   const entries = (type: TaskType): PolicyTaskStatus[] | undefined => {
     const list = [
-      ...tasks.filter((task) => task.type === type).map(renderTask),
-      ...unmatched.filter((rule) => rule.type === type).map(({ name, error }) => ({ name, verdict: "error", error })),
+      ...tasks.filter((task) => task.type === type).map((task) => renderTask(task, now)),
+      ...unmatched
+        .filter((entry) => entry.type === type)
+        .map(({ name, message }) => ({ name, verdict: "error", error: message })),
     ];
     return list.length ? list : undefined;
   };
-
-  const noCluster = report ? undefined : "no ScyllaCluster that this service watches has this namespace and name";
-  const noticed = (reason: Notice["reason"]) =>
-    (report?.notices ?? []).filter((notice) => notice.reason === reason).map(({ message }) => message);
-  const notInSync = tasks.filter(({ verdict }) => verdict === "error");
-  const notReady = firstCause({
-    NoScyllaCluster: [noCluster],
-    OperatorActive: noticed("OperatorActive"),
-    ClusterError: [report?.error],
-    CqlError: noticed("CqlError"),
-    TaskError: notInSync.map((task) => `${describeTask(task)}: ${task.error?.message}`),
-    UnknownTask: unmatched.map(({ error }) => error),
-  });
-
-  const objectives = tasks.filter(({ maxAgeSeconds }) => maxAgeSeconds !== undefined);
-  const isStale = ({ verdict, lastSuccess = now, maxAgeSeconds = Infinity }: TaskReport) =>
-    verdict === "overdue" || now - lastSuccess > maxAgeSeconds * 1000;
-  const unprotected = firstCause({
-    NoScyllaCluster: [noCluster],
-    Overdue: tasks.filter(isStale).map((task) => `${describeTask(task)} is overdue`),
-    UnknownTask: unmatched.filter(({ hasObjective }) => hasObjective).map(({ error }) => error),
-    NoSuccessYet: objectives
-      .filter(({ lastSuccess }) => lastSuccess === undefined)
-      .map((task) => `${describeTask(task)} has not succeeded yet`),
-  });
-  const protectedAs = objectives.length
-    ? { reason: "ObjectivesMet", message: "every task with a maxAge has succeeded within it" }
-    : { reason: "NoObjectives", message: "no task has a maxAge, and none is overdue" };
-
   return {
     observedGeneration: policy.generation,
     managerId: report?.managerId,
     ...perList((_, type) => entries(type)),
     conditions: [
-      condition(policy, "Ready", notReady, { reason: "InSync", message: "Manager holds what is specified" }, now),
-      condition(policy, "Protected", unprotected, protectedAs, now),
+      condition(policy, "Ready", report ? readiness(report, unmatched) : NO_CLUSTER, now),
+      condition(policy, "Protected", report ? protection(report, now) : NO_CLUSTER, now),
     ],
   };
 }
 
-const renderTask = ({ name, id, verdict, lastSuccess, error, notice, suspended }: TaskReport): PolicyTaskStatus => ({
-  name,
-  id,
-  verdict,
-  lastSuccess: lastSuccess === undefined ? undefined : formatTime(lastSuccess),
-  error: error?.message,
-  notice,
-  suspended: suspended || undefined,
-});
-
-function firstCause(messagesByReason: Record<string, (string | undefined)[]>): Cause | undefined {
-  for (const [reason, messages] of Object.entries(messagesByReason)) {
-    const message = messages.filter(Boolean).join("; ");
-    if (message) return { reason, message: clip(message) };
-  }
-  return undefined;
+function readiness(report: Report, unmatched: { message: string }[]): Cause {
+  const noticed = (reason: Notice["reason"]) => report.notices.filter((notice) => notice.reason === reason);
+  const notInSync = listedTasks(report).filter((task) => !isInSync(task));
+  const causes = {
+    OperatorActive: noticed("OperatorActive"),
+    ClusterError: report.error ? [report.error] : [],
+    CqlError: noticed("CqlError"),
+    TaskError: notInSync.map((task) => ({ message: `${describeTask(task)}: ${task.error?.message}` })),
+    UnknownTask: unmatched,
+  };
+  const [reason, found = []] = Object.entries(causes).find(([, found]) => found.length) ?? [];
+  if (!reason) return { status: "True", reason: "InSync", message: "Manager holds what is specified" };
+  return { status: "False", reason, message: describeProblems(found) ?? "" };
 }
 
-function condition(
-  policy: Policy,
-  type: Condition["type"],
-  failure: Cause | undefined,
-  success: Cause,
-  now: number,
-): Condition {
-  const status = failure ? "False" : "True";
-  const unchanged = policy.status.conditions?.find((old) => old.type === type && old.status === status);
+function protection(report: Report, now: number): Cause {
+  const { state, reasons } = judgeCluster(report, now).protection;
+  const [first] = reasons;
+  if (!first)
+    return {
+      status: "True",
+      reason: "ObjectivesMet",
+      message: "a recurring backup has a snapshot within its deadline",
+    };
+  return {
+    status: state === "unknown" ? "Unknown" : "False",
+    reason: first.reason,
+    message: describeProblems(reasons) ?? "",
+  };
+}
+
+const showTime = (at: number | undefined) => (at === undefined ? undefined : formatTime(at));
+
+const renderTask = (task: TaskReport, now: number): PolicyTaskStatus => ({
+  name: task.name,
+  id: task.id,
+  verdict: verdictOf(task, now),
+  lastSuccess: showTime(task.lastSuccess),
+  deadline: showTime(task.deadline),
+  error: task.error?.message,
+  notice: task.notice,
+  suspended: task.suspended || undefined,
+});
+
+function condition(policy: Policy, type: string, cause: Cause, now: number): Condition {
+  const unchanged = policy.status.conditions?.find((old) => old.type === type && old.status === cause.status);
   const lastTransitionTime = unchanged?.lastTransitionTime ?? formatTime(now - (now % 1000));
-  return { type, status, ...(failure ?? success), observedGeneration: policy.generation, lastTransitionTime };
+  return { type, ...cause, observedGeneration: policy.generation, lastTransitionTime };
 }

@@ -1,7 +1,6 @@
-import type { TaskType } from "../../resources/task-types.ts";
-import type { Timing } from "../../values/schedule.ts";
+import type { PolicySpec } from "../../resources/policy.ts";
+import type { Scheduled } from "../coming-runs.ts";
 import type { Sighting } from "../plan/step.ts";
-import type { Verdict } from "./verdicts.ts";
 
 /** Worth knowing, though nothing may be broken. */
 export interface Notice {
@@ -15,48 +14,77 @@ export interface TaskError {
   message: string;
 }
 
-export interface TaskReport {
-  type: TaskType;
-  name: string;
-  id?: string;
-  /** Of the spec that was last seen for it, which tells a rename from a new task. */
-  digest?: string;
-  keeps?: Sighting["keeps"];
-  verdict: Verdict;
+/** What a sync found of one task. Its verdict follows from this and the clock, so it stays true when syncs fail. */
+export interface TaskReport extends Sighting, Scheduled {
+  /** Absent for a task of the spec, and for a retired one. With `spec`, it has left the spec and not gone yet. */
+  madeBy?: "spec" | "sctool" | "operator";
+  isRetired?: boolean;
   error?: TaskError;
   /** Worth knowing, though nothing is broken. */
   notice?: string;
-  lastSuccess?: number;
-  lastError?: number;
+  /** Manager has not been read, so an absent time is not known. */
+  isUnknown?: boolean;
+  /** Manager's word for the latest run. */
+  status?: string;
   /** Why the run that ended at `lastError` failed. */
   cause?: string;
-  /** Absent while the task is paused, or is not in Manager. */
-  schedule?: Timing & { window: string[] };
-  /** Manager's own word, which knows of retries. */
-  nextRun?: number;
+  /** A run failed, with no retry to come, and none has succeeded since. */
+  hasGivenUp?: boolean;
+  /** The tag of its last snapshot could not be read, so `goodAt` is the end of that run. */
+  isAgeAssumed?: boolean;
+  firstSeen?: number;
+  /** It is overdue after this. Absent where it has no run to make. */
+  deadline?: number;
+  /** For a recurring backup: its deadline, as if it were not paused. */
+  coversUntil?: number;
+  isRecurring?: boolean;
   maxAgeSeconds?: number;
+  /** By an administrator or a policy. */
+  isPaused?: boolean;
   disabled?: boolean;
-  /** A policy disabled the task. */
+  /** A policy stopped the task. */
   suspended?: boolean;
   /** A confirmation would release it. */
   guarded?: boolean;
+  /** Manager lost it, and it was made again at that time. */
+  lost?: { id: string; at: number };
+  /** When to look again, for a task that runs once. */
+  startsAt?: number;
 }
 
 /** What the latest sync of a cluster found. The API, the page, the metrics and a policy's status all show this. */
 export interface Report {
   uid: string;
+  createdAt: number;
   syncedAt: number;
+  /** When Manager's tasks were last read. Absent if that is not known to have happened. */
+  readAt?: number;
   managerId?: string;
   /** Ids that the cluster has had. What is filed under them is never purged. */
   earlierIds?: string[];
   /** A failure of the whole cluster. */
-  error?: string;
+  error?: ClusterError;
   /** The Operator's own sync is active, so nothing is written. A notice says so. */
   observeOnly?: boolean;
+  expect?: PolicySpec["expect"];
   notices: Notice[];
   tasks: TaskReport[];
 }
 
+export interface ClusterError {
+  reason: "ManagerUnavailable" | "KubernetesUnavailable" | "Blocked" | "NotSynced";
+  message: string;
+}
+
 /** The tasks that were in the spec. */
-export const listedTasks = (report: Report | undefined): TaskReport[] =>
-  report?.tasks.filter(({ verdict }) => verdict !== "retired") ?? [];
+export const listedTasks = (report: Pick<Report, "tasks"> | undefined): TaskReport[] =>
+  report?.tasks.filter(({ isRetired, madeBy }) => !isRetired && !madeBy) ?? [];
+
+export const notInSync = (message: string): TaskError => ({ reason: "NotInSync", message });
+
+export const isInSync = ({ error }: TaskReport): boolean =>
+  !error || error.reason === "Paused" || error.reason === "RunFailed";
+
+/** Someone else's task that is switched off, or was for one run, says nothing of how the cluster is doing. */
+export const countsForCluster = ({ isRetired, madeBy, isRecurring, disabled }: TaskReport): boolean =>
+  !isRetired && (!madeBy || (isRecurring === true && !disabled));

@@ -1,8 +1,24 @@
-/** Worst first. */
-export const VERDICTS = ["error", "overdue", "failed", "paused", "running", "pending", "ok", "retired"] as const;
+/** Worst first. Only a cluster is `unprotected`, and only a task `retired`. */
+export const VERDICTS = [
+  "unprotected",
+  "overdue",
+  "failed",
+  "error",
+  "paused",
+  "running",
+  "pending",
+  "ok",
+  "retired",
+] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-export const worstVerdict = (verdicts: Verdict[]): Verdict =>
-  VERDICTS.find((verdict) => verdict !== "retired" && verdicts.includes(verdict)) ?? "ok";
+export const isTrouble = (verdict: Verdict): boolean => VERDICTS.indexOf(verdict) <= VERDICTS.indexOf("error");
 
-export const isTrouble = (verdict: Verdict): boolean => VERDICTS.indexOf(verdict) <= VERDICTS.indexOf("failed");
+export const PROTECTION_STATES = ["protected", "unprotected", "unknown"] as const;
+
+/** Whether the data could be got back. */
+export interface Protection {
+  state: (typeof PROTECTION_STATES)[number];
+  /** Why it is not protected. */
+  reasons: { reason: "NoBackup" | "NoSuccessYet" | "Overdue" | "Paused" | "Waived" | "NotKnown"; message: string }[];
+}

@@ -46,7 +46,14 @@ export class Site {
     const transport = {
       send: ({ method, path, body }) => {
         if (this.isManagerDown) throw new ManagerOutage("Manager is unreachable");
-        return this.manager.call(method, `/api/v1${path}`, body);
+        return this.manager.call(method, `/api/v1${path}`, body).then(
+          // A run that is started begins at once, as the clock would have it.
+          (reply) => this.clock.advance(0) ?? reply,
+          () => {
+            this.clock.advance(0);
+            throw new ManagerOutage("Manager is unreachable");
+          },
+        );
       },
     };
     const newManagerClient = (hooks) => new ManagerClient(transport, hooks);
@@ -81,7 +88,7 @@ export class Site {
   }
 
   create(backups) {
-    this.cluster = { ...NAME, uid: `uid-${++this.#uids}`, spec: { backups, repairs: [] } };
+    this.cluster = { ...NAME, uid: `uid-${++this.#uids}`, createdAt: this.clock.now(), spec: { backups, repairs: [] } };
     this.loseStatus();
   }
 

@@ -1,0 +1,100 @@
+import type { KeyQueue } from "../queue/key-queue.ts";
+import type { ObjectName } from "../resources/names.ts";
+import type { Labels } from "../tasks/model.ts";
+import { judgeCluster, protectedUntil, verdictOf } from "../tasks/status/judge.ts";
+import type { Report, TaskReport } from "../tasks/status/report.ts";
+import { countsForCluster, isInSync } from "../tasks/status/report.ts";
+import type { Fleet } from "./fleet.ts";
+import { Gauges } from "./gauges.ts";
+
+export async function renderFleet(fleet: Fleet, queue: KeyQueue): Promise<string> {
+  const gauges = new Gauges();
+  const now = Date.now();
+  gauges.set("queue_depth", "Syncs that are due and have not begun, over all replicas.", await queue.depth());
+  let [oldest, latest] = [Infinity, 0];
+  for await (const { cluster, report } of fleet.list()) {
+    const labels = labelsOf(cluster);
+    setCluster(gauges, report, labels, now);
+    for (const task of report.tasks) if (task.isRetired || countsForCluster(task)) setTask(gauges, task, labels, now);
+    if (report.syncedAt) [oldest, latest] = [Math.min(oldest, report.syncedAt), Math.max(latest, report.syncedAt)];
+  }
+  for (const policy of fleet.policies()) {
+    const ready = policy.status.conditions?.find(({ type }) => type === "Ready");
+    if (ready)
+      gauges.set("policy_ready", "Whether the ScyllaTaskPolicy is Ready.", Number(ready.status === "True"), {
+        ...labelsOf(policy),
+        reason: ready.reason,
+      });
+  }
+  if (latest) {
+    gauges.setTime("last_sync_timestamp_seconds", "When any sync last ended.", latest);
+    gauges.setTime("oldest_report_timestamp_seconds", "When the least recently synced cluster was synced.", oldest);
+  }
+  return gauges.render();
+}
+
+const labelsOf = ({ namespace, name }: ObjectName) => ({ cluster_namespace: namespace, cluster: name });
+
+function setCluster(gauges: Gauges, report: Report, labels: Labels, now: number): void {
+  const flag = (name: string, help: string, value: unknown) =>
+    gauges.set(`cluster_${name}`, help, value ? 1 : 0, labels);
+  const { verdict, protection } = judgeCluster(report, now);
+  gauges.set("cluster_verdict", "1, for the verdict that the cluster has.", 1, { ...labels, verdict });
+  gauges.set("cluster_protection", "1, for the cluster's state of protection.", 1, {
+    ...labels,
+    state: protection.state,
+  });
+  flag("error", "Whether the whole cluster fails to sync.", report.error);
+  flag(
+    "observe_only",
+    "Whether Scylla Operator syncs the cluster, so that the service only observes.",
+    report.observeOnly,
+  );
+  flag("expects_backup", "0 if a policy waives the cluster's protection.", report.expect?.backup !== false);
+  flag(
+    "snapshots_at_risk",
+    "Whether Manager has dropped the retention of a stopped backup.",
+    report.notices.some(({ reason }) => reason === "Unparked"),
+  );
+  gauges.setTime(
+    "cluster_protected_until_timestamp_seconds",
+    "Until when its snapshots protect it.",
+    protectedUntil(report),
+    labels,
+  );
+
+  if (report.readAt === undefined || report.expect?.repair === false) return;
+  const repairs = report.tasks.map(({ type, lastSuccess = 0 }) => (type === "repair" ? lastSuccess : 0));
+  const repairedAt = Math.max(...repairs, 0) || report.createdAt;
+  gauges.setTime(
+    "cluster_last_repair_timestamp_seconds",
+    "When any repair last succeeded, or else the cluster was made.",
+    repairedAt,
+    labels,
+  );
+}
+
+function setTask(gauges: Gauges, task: TaskReport, ofCluster: Labels, now: number): void {
+  // sctool's tasks are nameless by default.
+  const labels = { ...ofCluster, type: task.type, task: task.madeBy ? task.name || String(task.id) : task.name };
+  const time = (name: string, help: string, at: number | undefined) =>
+    gauges.setTime(`task_${name}_timestamp_seconds`, help, at, labels);
+  gauges.set("task_verdict", "1, for the verdict that the task has.", 1, { ...labels, verdict: verdictOf(task, now) });
+  if (task.isRetired) return;
+  gauges.set("task_in_sync", "Whether Manager holds the task as specified.", Number(isInSync(task)), labels);
+  if (task.status)
+    gauges.set(
+      "task_gave_up",
+      "Whether a run failed with no retry left, and none has succeeded since.",
+      Number(task.hasGivenUp === true),
+      labels,
+    );
+  time("last_success", "When the task last succeeded.", task.lastSuccess);
+  time("next_run", "When the task runs next.", task.nextRun);
+  time(
+    "deadline",
+    "When the task becomes overdue. Absent if it has no run to make, or that is not known.",
+    task.deadline,
+  );
+  time("id_lost", "When the backup was made again, after Manager had lost it.", task.lost?.at);
+}
