@@ -1,11 +1,20 @@
-import type { ClusterView, PlanView, RunView, TaskAction, TaskView } from "../api/shapes.ts";
+import type { ClusterView, DeletionView, PlanView, RunView, TaskAction, TaskView } from "../api/shapes.ts";
+import { RequestFailure } from "./failure.ts";
 import { delay, setServiceTime } from "./time.ts";
 
 const READ_PATIENCE_MS = 20_000;
-/** An act waits for Manager, which first checks every node. */
-const ACT_PATIENCE_MS = 300_000;
+/** An act waits for Manager, which first checks every node, and a plan for it to list buckets. */
+const LONG_PATIENCE_MS = 300_000;
 const RATE_LIMIT_RETRIES = 2;
 const MAX_COMING_RUNS = 500;
+
+interface Call {
+  patienceMs?: number;
+  /** Whether the request may change something. */
+  isAct?: boolean;
+}
+
+const ACT: Call = { patienceMs: LONG_PATIENCE_MS, isAct: true };
 
 /** The REST API, as one token sees it. Paths are relative, so the page also works below a prefix. */
 export class Api {
@@ -32,11 +41,11 @@ export class Api {
   }
 
   plan(key: string): Promise<PlanView> {
-    return this.#call("GET", `/${key}/plan`);
+    return this.#call("GET", `/${key}/plan`, { patienceMs: LONG_PATIENCE_MS });
   }
 
   resync(key: string): Promise<ClusterView> {
-    return this.#call("POST", `/${key}/resync?wait=true`);
+    return this.#call("POST", `/${key}/resync?wait=true`, ACT);
   }
 
   async runs(key: string, task: TaskView, limit: number): Promise<RunView[]> {
@@ -44,14 +53,18 @@ export class Api {
   }
 
   steer(key: string, task: TaskView, action: TaskAction): Promise<TaskView> {
-    return this.#call("POST", `${taskPath(key, task)}/${action}`);
+    return this.#call("POST", `${taskPath(key, task)}/${action}`, ACT);
   }
 
-  async #call<Body>(method: "GET" | "POST", path: string, retries = RATE_LIMIT_RETRIES): Promise<Body> {
-    const response = await this.#send(method, path);
+  delete(key: string, task: TaskView, { dryRun }: { dryRun: boolean }): Promise<DeletionView> {
+    return this.#call("DELETE", `${taskPath(key, task)}?dryRun=${dryRun}`, { ...ACT, isAct: !dryRun });
+  }
+
+  async #call<Body>(method: string, path: string, call: Call = {}, retries = RATE_LIMIT_RETRIES): Promise<Body> {
+    const response = await this.#send(method, path, call);
     if (response.status === 429 && retries > 0) {
       await delay(1000);
-      return this.#call(method, path, retries - 1);
+      return this.#call(method, path, call, retries - 1);
     }
     const body = await response.json().catch(() => undefined);
     if (response.ok && body) {
@@ -60,25 +73,25 @@ export class Api {
     }
     const reason = body?.detail ?? `the answer (HTTP ${response.status}) is not from the service's API`;
     if (response.status === 401) this.onRejected(reason);
-    throw new Error(reason);
+    throw new RequestFailure(reason, response.status);
   }
 
-  async #send(method: "GET" | "POST", path: string): Promise<Response> {
+  async #send(method: string, path: string, { patienceMs = READ_PATIENCE_MS, isAct }: Call): Promise<Response> {
     if (!/^[!-~]+$/.test(this.token)) {
       const reason = "that is not a token: a token is one line of ASCII, without spaces";
       this.onRejected(reason);
-      throw new Error(reason);
+      throw new RequestFailure(reason);
     }
-    const signal = AbortSignal.timeout(method === "GET" ? READ_PATIENCE_MS : ACT_PATIENCE_MS);
+    const signal = AbortSignal.timeout(patienceMs);
     try {
       return await fetch(`v1/clusters${path}`, { method, signal, headers: { authorization: `Bearer ${this.token}` } });
     } catch {
       const reason = signal.aborted ? "the service did not answer in time" : "the service cannot be reached";
-      throw new Error(method === "GET" ? reason : `${reason}, so the request may or may not have taken effect`);
+      throw new RequestFailure(isAct ? `${reason}, so the request may or may not have taken effect` : reason);
     }
   }
 }
 
-/** By id, since a browser would resolve a name such as `..` before it sent the path. */
+/** By id, since a browser would resolve a name such as `..` before it sent the path, and not every name is unique. */
 const taskPath = (key: string, { type, id, name }: TaskView) =>
   `/${key}/tasks/${type}/${encodeURIComponent(id ?? name)}`;

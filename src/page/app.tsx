@@ -7,9 +7,8 @@ import { ClusterScreen } from "./screens/cluster/cluster-screen.tsx";
 import { FleetScreen } from "./screens/fleet/fleet-screen.tsx";
 import { SignInScreen } from "./screens/sign-in-screen.tsx";
 
-/** A screen's `key` names what it shows, so that its state never carries over to something else. */
 function Routes({ route }: { route: Route }) {
-  if (route.cluster) return <ClusterScreen key={route.cluster} clusterKey={route.cluster} route={route} />;
+  if (route.cluster) return <ClusterScreen clusterKey={route.cluster} route={route} />;
   return <FleetScreen route={route} />;
 }
 
@@ -17,10 +16,11 @@ export function App() {
   const { route, token, setToken } = useNavigation();
   const { session, rejection } = useSignIn(token, setToken);
   useSearchKey();
+  // The key names what is shown, so that no state, dialog or toast carries over to something else.
   return (
-    <ToastProvider>
+    <ToastProvider key={`${token} ${route.cluster}`}>
       {session ? (
-        <SessionContext.Provider key={token} value={session}>
+        <SessionContext.Provider value={session}>
           <Routes route={route} />
         </SessionContext.Provider>
       ) : (

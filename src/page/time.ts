@@ -18,17 +18,17 @@ const formatter = (options: Intl.DateTimeFormatOptions) =>
 
 export const formatHour = formatter({ hour: "2-digit", minute: "2-digit" });
 export const formatClock = formatter({ timeStyle: "medium" });
-export const formatMoment = formatter({
-  weekday: "short",
-  day: "numeric",
-  month: "short",
-  hour: "2-digit",
-  minute: "2-digit",
-});
+
+const MOMENT = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" } as const;
+const [withoutYear, withYear] = [formatter(MOMENT), formatter({ ...MOMENT, year: "numeric" })];
+const yearOf = (at: number) => new Date(at).getFullYear();
+
+export const formatMoment = (at: number): string => (yearOf(at) === yearOf(now()) ? withoutYear(at) : withYear(at));
 
 export function formatSpan(ms: number): string {
   if (ms < MINUTE_MS) return `${Math.max(0, Math.round(ms / 1000))} s`;
   if (ms < 2 * HOUR_MS) return `${Math.floor(ms / MINUTE_MS)} min`;
   if (ms < 2 * DAY_MS) return `${Math.floor(ms / HOUR_MS)} h`;
-  return `${Math.floor(ms / DAY_MS)} days`;
+  const [days, hours] = [Math.floor(ms / DAY_MS), Math.floor((ms % DAY_MS) / HOUR_MS)];
+  return hours && days < 14 ? `${days} days ${hours} h` : `${days} days`;
 }

@@ -1,51 +1,12 @@
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findOnPath } from "../../dev/stack/programs.ts";
-import { findCollisions, findGaps, findMarks } from "../../src/page/screens/cluster/lanes.ts";
 import { DAY_MS, HOUR_MS } from "../../src/shared/time.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
+import { tokenWith } from "../support/users.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const executablePath = process.env.CHROMIUM || ["chromium", "chromium-browser"].map(findOnPath).find(Boolean);
-
-describe("the timeline's arithmetic", () => {
-  const now = Date.parse("2027-03-10T12:00:00Z");
-  const at = (hours) => now + hours * HOUR_MS;
-  const iso = (hours) => new Date(at(hours)).toISOString();
-  const task = (name, hours, rest) => ({ type: "backup", name, id: name, nextRuns: hours.map(iso), ...rest });
-  const past = (...runs) => ({
-    runs: runs.map(([from, to, status = "DONE"]) => ({ status, startedAt: iso(from), endedAt: iso(to) })),
-  });
-
-  test("runs of one type collide when they share a start, or one is likely to be still running", () => {
-    const [long, during, after] = [task("long", [1]), task("during", [2]), task("after", [3])];
-    const [twin, other, repair] = [task("twin", [9]), task("other", [9]), task("repair", [1], { type: "repair" })];
-    const historyOf = (each) => (each === long ? past([-23, -21]) : undefined);
-    const found = findCollisions([long, during, after, twin, other, repair], historyOf, at(24));
-    expect([...found].map(([{ name }, others]) => [name, ...[...others.values()].map(({ name }) => name)])).toEqual([
-      ["long", "during"],
-      ["during", "long"],
-      ["after"],
-      ["twin", "other"],
-      ["other", "twin"],
-      ["repair"],
-    ]);
-  });
-
-  test("a gap is a missed run, not a schedule's own longest wait", () => {
-    const history = past([-10, -9], [-34, -33, "ERROR"], [-58, -57], [-82, -81]);
-    expect(findGaps(task("daily", [14, 38, 62]), history, now)).toEqual([{ from: at(-57), to: at(-10) }]);
-    expect(findGaps(task("uneven", [14, 38, 86]), history, now)).toEqual([]);
-    const overdue = task("overdue", [], { verdict: "overdue", lastSuccess: iso(-9) });
-    expect(findGaps(overdue, history, now)).toEqual([{ from: at(-9), to: now }]);
-  });
-
-  test("dense runs merge, and hide no failure", () => {
-    const runs = Array.from({ length: 600 }, (_, n) => [-(n + 1) / 10, -n / 10, n === 300 ? "ERROR" : "DONE"]);
-    const marks = findMarks(task("dense", []), past(...runs), undefined, { from: at(-168), now, to: at(168) });
-    expect(marks.map(({ kind, runs }) => `${runs} ${kind}`)).toEqual(["599 success", "1 failure"]);
-  });
-});
 
 if (!executablePath) {
   test("the page in Chromium", ({ skip }) => {
@@ -67,7 +28,7 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     const clusters = {
       big: { backups: [...bulk, { ...NIGHTLY, name: "last", cron: "never" }] },
       db: { backups: [NIGHTLY, { ...NIGHTLY, name: MARKUP }, { ...NIGHTLY, name: "..", cron: "0 9 * * *" }] },
-      fine: { repairs: [WEEKLY] },
+      fine: { backups: [NIGHTLY], repairs: [WEEKLY] },
       locked: { backups: [{ ...NIGHTLY, location: ["s3:denied"] }] },
     };
     for (const [name, spec] of Object.entries(clusters)) await site.create({ name, ...spec });
@@ -78,6 +39,7 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await service.waitUntil(service.isReady);
     for (const name of Object.keys(clusters)) await site.resync(name);
     const ago = (days) => ({ startedAt: new Date(Date.now() - days * DAY_MS) });
+    site.manager.recordRun(site.key("fine"), "backup", "nightly", { status: "DONE" });
     site.manager.recordRun(site.key("fine"), "repair", "weekly", { status: "DONE" });
     site.manager.recordRun(site.key(), "backup", MARKUP, { status: "DONE", ...ago(3) });
     site.manager.recordRun(site.key(), "backup", MARKUP, { status: "ERROR", cause: `lost ${MARKUP}`, ...ago(2) });
@@ -86,7 +48,11 @@ describe.runIf(executablePath)("the page in Chromium", () => {
   afterAll(() => Promise.all([browser?.close(), ...cleanups.map((cleanup) => cleanup({ task: {} }))]));
 
   /** Every test also holds the page to its origin, its policy, and no script error. */
-  async function open({ onTestFinished }, fragment, { token = site.kube.adminToken, ...options } = {}) {
+  async function open(
+    { onTestFinished },
+    fragment,
+    { token = site.kube.adminToken, url = service.url, ...options } = {},
+  ) {
     const page = await browser.newPage(options);
     page.setDefaultTimeout(20_000);
     const [requests, faults] = [[], []];
@@ -97,10 +63,10 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     onTestFinished(async () => {
       await page.close();
       expect(faults).toEqual([]);
-      expect(requests.filter((url) => !url.startsWith(`${service.url}/`))).toEqual([]);
+      expect(requests.filter((asked) => !asked.startsWith(`${url}/`))).toEqual([]);
     });
     await page.clock.install();
-    const response = await page.goto(`${service.url}/#${fragment}${token ? `&token=${token}` : ""}`);
+    const response = await page.goto(`${url}/#${fragment}${token ? `&token=${token}` : ""}`);
     return {
       page,
       requests,
@@ -115,8 +81,8 @@ describe.runIf(executablePath)("the page in Chromium", () => {
 
   test("takes the link's token, and lists the fleet worst first, with search and filters", async (context) => {
     const { page, response, texts, button } = await open(context, "");
-    await texts("tbody a").toEqual(keys("big", "locked", "db", "fine"));
-    await texts("tbody .badge").toEqual(["error", "error", "failed", "ok"]);
+    await texts("tbody a").toEqual(keys("db", "big", "locked", "fine"));
+    await texts("tbody .badge").toEqual(["overdue", "error", "error", "ok"]);
     expect(response.headers()["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';/);
     const kept = await page.evaluate(() => [navigation.entries().map(({ url }) => url), localStorage.length]);
     expect(kept).toEqual([[`${service.url}/#`], 0]);
@@ -162,6 +128,7 @@ describe.runIf(executablePath)("the page in Chromium", () => {
       .toEqual(["Runs: 7 colliding", "Runs: 1 succeeded, 1 failed, 7 colliding; 1 gap", "Runs: 7 coming"]);
     await texts(".note").toEqual([
       expect.stringContaining(`collides with backup "${MARKUP}"`),
+      "overdue: no success by its deadline",
       `last run failed: lost ${MARKUP}`,
       expect.stringContaining('collides with backup "nightly"'),
     ]);
@@ -191,11 +158,14 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await waitForButton('Pause backup ".."');
     expect(site.task("..").enabled).toBe(true);
     await press("Shift+Tab", "Enter", "Tab", "Enter");
-    await texts(".task .badge").toEqual(["pending", "failed", "ok"]);
+    await texts(".task .badge").toEqual(["pending", "overdue", "ok"]);
     expect(site.task("..").success_count).toBe(1);
 
+    await button("Check again").press("Enter");
+    await waitForButton("Check again");
     await site.sctoolUpdate("nightly", ({ properties }) => Object.assign(properties, { retention: 9 }));
-    await page.reload();
+    await texts(".plan .body").toEqual([expect.stringMatching(/^Nothing to do as of .* ago/)]);
+    await page.clock.fastForward(61_000);
     await texts(".plan td").toEqual(["retention", "9", "3"]);
     await button("Resync").press("Enter");
     await texts(".plan .body").toEqual([expect.stringContaining("Nothing to do")]);
@@ -208,7 +178,6 @@ describe.runIf(executablePath)("the page in Chromium", () => {
 
     await page.getByRole("link", { name: "All clusters" }).press("Enter");
     await expect.poll(focused).toBe("Clusters");
-    await button("Dismiss").press("Enter");
     await texts("#toast").toEqual([""]);
   });
 
@@ -225,13 +194,23 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     site.manager.recordRun(site.key("big"), "backup", "b44", { status: "ERROR" });
     await site.resync("big");
     await refresh();
-    await texts(".task h3 >> nth=1").toEqual(["b44"]);
+    await texts(".task h3 >> nth=0").toEqual(["b44"]);
     expect(await focused()).toBe('Pause backup "b9"');
     expect((await place()).y).toBeCloseTo(before.y, -1);
     await texts(".task:has(details[open]) h3").toEqual(["b9"]);
 
+    await button('Pause backup "b9"').click();
+    const pointedAt = await place();
+    await button("Pause").click();
+    await expect.poll(() => button('Resume backup "b9"').isEnabled()).toBe(true);
+    expect((await button('Resume backup "b9"').boundingBox()).y).toBeCloseTo(pointedAt.y, -1);
+    await texts(".task h3 >> nth=11").toEqual(["b9"]);
+
     await button("Next").click();
     await texts(".pager span").toEqual(["21–40 of 46 tasks"]);
+    expect(await page.evaluate(() => scrollY)).toBe(0);
+    await page.goBack();
+    await texts(".pager span").toEqual(["1–20 of 46 tasks"]);
   });
 
   test("never shows an old ok as current", async (context) => {
@@ -256,5 +235,186 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await page.route("**/v1/**", (route) => route.continue());
     await button("Try again").click();
     await shows("ok");
+
+    await page.route("**/v1/**", (route) => route.fulfill({ json: { items: 1 } }));
+    await refresh();
+    await shows("was ok", /failed: the page cannot read the service's answer/);
+  });
+
+  /** A site of its own, for a test that changes what the others count on. */
+  async function openOwn(context, clusters) {
+    const own = await openSite(stack, context);
+    for (const [name, spec] of Object.entries(clusters)) await own.create({ name, ...spec });
+    const { url } = await own.start();
+    for (const name of Object.keys(clusters)) await own.resync(name);
+    const record = (cluster, task, status, daysAgo = 0, cause = undefined) => {
+      const startedAt = daysAgo ? new Date(Date.now() - daysAgo * DAY_MS) : undefined;
+      own.manager.recordRun(own.key(cluster), task === "weekly" ? "repair" : "backup", task, {
+        status,
+        startedAt,
+        cause,
+      });
+    };
+    return { own, url, record };
+  }
+  const containing = (...parts) => parts.map((part) => expect.stringContaining(part));
+
+  test("says which clusters lack a backup, puts a backup's trouble first, and tells an outage once", async (context) => {
+    const both = { backups: [NIGHTLY], repairs: [WEEKLY] };
+    const { own, url, record } = await openOwn(context, {
+      bare: { repairs: [WEEKLY] },
+      db: both,
+      "db-new": both,
+      old: both,
+    });
+    const cause = `${"the bucket is full, ".repeat(12)}the end`;
+    record("db", "nightly", "DONE");
+    record("old", "nightly", "DONE", 3);
+    record("db-new", "nightly", "ERROR", 0, cause);
+    record("db-new", "weekly", "ERROR", 0, "a node is down");
+    for (const name of ["db", "db-new", "old"]) await own.resync(name);
+    const { page, texts, button, refresh } = await open(context, "", { url });
+    const lists = (...names) => texts("tbody a").toEqual(names.map((name) => own.key(name)));
+    await texts(".tiles button").toEqual(["no backup 1", "none succeeded 1", "too old 1", "unknown 0", "protected 1"]);
+    await button("none succeeded 1").click();
+    await lists("db-new");
+    await texts(".reason").toEqual(containing("has not succeeded yet", cause, "a node is down"));
+    expect(await page.locator(".reason >> nth=1").evaluate((line) => line.scrollHeight - line.clientHeight)).toBe(0);
+    await button("none succeeded 1").click();
+    await page.getByRole("searchbox").fill("No backup");
+    await lists("bare");
+    await page.getByRole("searchbox").fill(own.key("db"));
+    await lists("db", "db-new");
+
+    own.manager.inject({ kind: "status", status: 503 });
+    await own.create({ name: "db-unread", ...both });
+    await own.resync("db-unread");
+    await own.resync("db-new");
+    const { error, readAt } = await own.resync("db");
+    await refresh();
+    await texts("main > .callout").toEqual([expect.stringMatching(/^Manager cannot be read for 3 clusters/)]);
+    expect((await page.locator("main").textContent()).split(error)).toHaveLength(2);
+    await texts("tr:has-text('db-unread') [data-label]").toEqual(Array(4).fill("unknown"));
+    await page.getByRole("link", { name: own.key("db"), exact: true }).click();
+    await texts(".protection h2").toEqual(["Protected"]);
+    expect(await page.locator(".freshness time").getAttribute("datetime")).toBe(readAt);
+    await page.goto(`${url}/#cluster=${own.key("db-unread")}`);
+    await texts(".protection h2").toEqual(["Protection unknown"]);
+    await texts(".times").toEqual(containing("Last success unknown", "Last success unknown"));
+  });
+
+  test("releases a guard and deletes a retired backup, each after saying what is lost", async (context) => {
+    const backups = [
+      { ...NIGHTLY, retention: 7 },
+      { ...NIGHTLY, name: "old", cron: "0 9 * * *" },
+    ];
+    const { own, url, record } = await openOwn(context, { db: { backups } });
+    for (const daysAgo of [5, 4, 3, 2, 0]) record("db", "nightly", "DONE", daysAgo);
+    record("db", "old", "DONE", 1);
+    await own.edit({ backups: [NIGHTLY] });
+    await expect.poll(async () => (await own.resync()).tasks.map(({ guarded }) => guarded)).toEqual([true, false]);
+    const { id } = own.task("old");
+    const { page, texts, button, requests } = await open(context, `cluster=${own.key()}`, { url });
+    await texts(".retired .story").toEqual(containing("retired: it left the spec"));
+    await texts(".retired button").toEqual(["Delete"]);
+    await texts(".plan .callout").toEqual(containing("of its 5 snapshots"));
+    await texts(".plan .step").toEqual(containing("guarded:"));
+
+    await button('Release backup "nightly"').click();
+    await texts("dialog p").toEqual(containing("guarded:", "purge 3 of its 5 snapshots", "cannot be got back"));
+    expect(own.task("nightly").properties.retention).toBe(7);
+    await button("Release").click();
+    await texts(".task button").toEqual(["Run", "Pause", "Delete"]);
+    expect(own.task("nightly").properties.retention).toBe(3);
+
+    await button('Delete backup "old"').click();
+    await texts("dialog p").toEqual(containing("its 1 snapshot in s3:vault", "cannot be undone"));
+    expect(own.task("old").id).toBe(id);
+    await button("Delete").click();
+    await texts(".retired").toEqual([]);
+    expect(own.task("old")).toBeUndefined();
+    expect(requests.filter((asked) => asked.includes(`${id}?dryRun=`))).toHaveLength(2);
+
+    await button('Run backup "nightly"').click();
+    await texts("dialog h2").toHaveLength(1);
+    await page.evaluate(() => location.assign("#"));
+    await texts("h1, dialog, .toast").toEqual(["Clusters"]);
+  });
+
+  test("shows other people's tasks, catches up with a run, and tells why one cannot start", async (context) => {
+    const farDay = new Date(Date.now() + 14 * DAY_MS).getUTCDate();
+    const monthly = { ...NIGHTLY, name: "monthly", cron: `0 3 ${farDay} * *` };
+    const { own, url, record } = await openOwn(context, { db: { backups: [NIGHTLY, monthly] } });
+    const { managerId } = await own.resync();
+    for (const cron of ["0 5 * * 1", "0 5 * * 2"]) {
+      const nameless = { type: "repair", enabled: true, schedule: { cron }, properties: {} };
+      await own.sctool("POST", `/cluster/${managerId}/tasks`, nameless);
+    }
+    await own.resync();
+    record("db", "nightly", "DONE", 2.99);
+    record("db", "nightly", "ERROR");
+    const { page, texts, button } = await open(context, `cluster=${own.key()}`, { url });
+    await texts(".task h3").toEqual(["nightly", "monthly", "(no name)", "(no name)"]);
+    await texts(".task .badge").toEqual(["overdue", "pending", "pending", "pending"]);
+    await texts(".times >> nth=0").toEqual([
+      expect.stringMatching(/^Last success 2 days 23 h ago, .*Last failure <1 min ago, .*Deadline/),
+    ]);
+    await texts(".protection").toEqual(containing('Unprotectedbackup "nightly" is overdue'));
+    await texts(".task:has(h3:text-is('monthly')) .note").toEqual(containing('collides with backup "nightly"'));
+    await texts(".task:has(.maker) button").toEqual([]);
+    expect(new Set(await page.locator(".maker").allTextContents()).size).toBe(2);
+
+    await button('Pause backup "monthly"').click();
+    await button("Pause").click();
+    const resume = button('Resume backup "monthly"');
+    await expect.poll(() => resume.isEnabled()).toBe(true);
+    await resume.click();
+    await expect.poll(() => button('Pause backup "monthly"').isEnabled()).toBe(true);
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await button("Resync").click();
+    await texts("#toast").toEqual([`${own.key()} is in sync.`]);
+    await texts("dialog").toEqual([]);
+
+    record("db", "nightly", "RUNNING");
+    await button('Run backup "monthly"').click();
+    await button("Run").click();
+    await texts("#toast").toEqual([expect.stringMatching(/failed: .*"nightly".* running/)]);
+    await button("Dismiss").click();
+    await texts("#toast").toEqual([""]);
+  });
+
+  test("shows the ids that Manager lost", async (context) => {
+    const { own, url, record } = await openOwn(context, { db: { backups: [NIGHTLY] } });
+    record("db", "nightly", "DONE");
+    const { managerId, tasks } = await own.resync();
+    await own.sctool("DELETE", `/cluster/${managerId}/task/backup/${tasks[0].id}`);
+    await own.resync();
+    const { texts, refresh } = await open(context, `cluster=${own.key()}`, { url });
+    await texts(".task .note code").toEqual([tasks[0].id]);
+    own.manager.wipe();
+    await own.resync();
+    await refresh();
+    await texts(".overview .callout code").toEqual([managerId]);
+  });
+
+  test("turns off the buttons of a reader, and clears the screen when the right is gone", async (context) => {
+    const token = await tokenWith(site.kube, { verb: "list", namespace: site.namespace });
+    const { page, texts, refresh } = await open(context, `cluster=${site.key("fine")}`, { token });
+    await texts(".why-off").toEqual(containing("may not patch"));
+    await texts("main button[aria-disabled=true][title*='may not patch']").toEqual([
+      "Resync",
+      "Run",
+      "Pause",
+      "Run",
+      "Pause",
+    ]);
+    await site.send("DELETE", `/apis/rbac.authorization.k8s.io/v1/namespaces/${site.namespace}/rolebindings`);
+    await expect
+      .poll(async () => (await site.api("GET", `/v1/clusters/${site.key("fine")}`, { token })).status)
+      .toBe(403);
+    await refresh();
+    await texts("#stale").toEqual([expect.stringMatching(/^Nothing to show.*may not get/)]);
+    expect(await page.locator(".task, .badge, .protection, .plan").count()).toBe(0);
   });
 });

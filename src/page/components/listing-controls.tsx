@@ -1,30 +1,48 @@
 import { VERDICTS, type Verdict } from "../../api/shapes.ts";
 import { count } from "../count.ts";
 import type { Listing } from "../hooks/use-listing.ts";
-import { refine } from "../route.ts";
+import { type Route, refine, turnTo } from "../route.ts";
 import { MEANING, VerdictIcon } from "./verdicts.tsx";
 import { Button } from "./widgets.tsx";
 
 export const Filters = ({ listing }: { listing: Listing }) => (
   <fieldset class="filters" aria-label={`Filter ${listing.noun}s by verdict`}>
     {VERDICTS.map((verdict) => (
-      <Filter key={verdict} verdict={verdict} amount={listing.amountOf(verdict)} isOn={listing.verdict === verdict} />
+      <Filter
+        key={verdict}
+        label={verdict}
+        look={verdict}
+        meaning={MEANING[verdict]}
+        amount={listing.amountOf(verdict)}
+        isOn={listing.verdict === verdict}
+        field="verdict"
+      />
     ))}
   </fieldset>
 );
 
-const Filter = ({ verdict, amount, isOn }: { verdict: Verdict; amount: number; isOn: boolean }) => (
+interface FilterProps {
+  /** The route's field that it sets to its label. */
+  field: keyof Route;
+  label: string;
+  look: Verdict;
+  meaning: string;
+  amount: number;
+  isOn: boolean;
+}
+
+export const Filter = ({ field, label, look, meaning, amount, isOn }: FilterProps) => (
   <button
     type="button"
     class="filter"
-    data-verdict={amount ? verdict : "none"}
+    data-verdict={amount ? look : "none"}
     aria-pressed={isOn}
-    title={MEANING[verdict]}
-    onClick={() => refine({ verdict: isOn ? undefined : verdict, page: undefined })}
+    title={meaning}
+    onClick={() => refine({ [field]: isOn ? undefined : label, page: undefined })}
   >
     <span class="label">
-      <VerdictIcon verdict={verdict} />
-      {verdict}
+      <VerdictIcon verdict={look} />
+      {label}
     </span>{" "}
     <b>{amount.toLocaleString("en")}</b>
   </button>
@@ -50,15 +68,26 @@ export function ListingFooter({ listing: { noun, matches, page, pages, offset, s
     return (
       <p class="empty" role="status">
         {`No ${noun} matches. `}
-        <Button label="Show all" onPress={() => refine({ search: undefined, verdict: undefined })} />
+        <Button
+          label="Show all"
+          onPress={() => refine({ search: undefined, verdict: undefined, protection: undefined })}
+        />
       </p>
     );
   }
   return (
     <nav class="pager" aria-label="Pages">
       <span role="status">{`${offset + 1}–${offset + shown.length} of ${count(matches, noun)}`}</span>
-      <Button label="Previous" isOff={page === 1} onPress={() => refine({ page: page - 1 })} />
-      <Button label="Next" isOff={page === pages} onPress={() => refine({ page: page + 1 })} />
+      <Button
+        label="Previous"
+        whyOff={page === 1 ? "This is the first page." : undefined}
+        onPress={() => turnTo(page - 1)}
+      />
+      <Button
+        label="Next"
+        whyOff={page === pages ? "This is the last page." : undefined}
+        onPress={() => turnTo(page + 1)}
+      />
     </nav>
   );
 }

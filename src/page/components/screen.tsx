@@ -2,13 +2,15 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Feed } from "../hooks/use-polling.ts";
 import { useSession } from "../hooks/use-session.ts";
-import { formatClock, formatSpan } from "../time.ts";
+import { formatClock } from "../time.ts";
 import { Layout } from "./layout.tsx";
-import { Button } from "./widgets.tsx";
+import { Button, RelativeTime } from "./widgets.tsx";
 
 interface ScreenProps {
   title: string;
   feed: Feed<unknown>;
+  /** When the service last read from Manager what the feed holds. */
+  readAt: string | null | undefined;
   /** Above the title. */
   back?: ComponentChildren;
   /** Beside the title. */
@@ -18,7 +20,7 @@ interface ScreenProps {
 }
 
 /** The frame of every signed-in screen. It says how fresh the feed is, and opens with focus on the title. */
-export function Screen({ title, feed, back, aside, initialScrollY = 0, children }: ScreenProps) {
+export function Screen({ title, feed, readAt, back, aside, initialScrollY = 0, children }: ScreenProps) {
   const { signOut } = useSession();
   const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => {
@@ -30,7 +32,7 @@ export function Screen({ title, feed, back, aside, initialScrollY = 0, children 
       title={feed.isStale ? `Not current · ${title}` : title}
       session={
         <>
-          {feed.data !== undefined && <Freshness feed={feed} />}
+          {feed.data !== undefined && <Freshness readAt={readAt} isStale={feed.isStale} />}
           <Button label="Sign out" onPress={() => signOut()} />
         </>
       }
@@ -49,9 +51,15 @@ export function Screen({ title, feed, back, aside, initialScrollY = 0, children 
   );
 }
 
-const Freshness = ({ feed: { isStale, loadedAt } }: { feed: Feed<unknown> }) => (
+const Freshness = ({ readAt, isStale }: Pick<ScreenProps, "readAt"> & { isStale: boolean }) => (
   <span class="freshness" data-stale={isStale}>
-    {isStale ? `${formatSpan(Date.now() - loadedAt)} old` : `Updated ${formatClock(loadedAt)}`}
+    {readAt ? (
+      <>
+        Updated <RelativeTime time={readAt} />
+      </>
+    ) : (
+      "Nothing read from Manager"
+    )}
   </span>
 );
 

@@ -9,11 +9,11 @@ export interface Toast {
 
 const GOOD_NEWS_MS = 6000;
 
-const ShowToast = createContext<(toast: Toast) => void>(() => {});
+const ShowToast = createContext<(toast: Toast | undefined) => void>(() => {});
 
 export const useToast = () => useContext(ShowToast);
 
-/** Shows one toast at a time, across screens. A failure stays until it is dismissed. */
+/** Shows one toast at a time. A failure stays until it is dismissed. */
 export function ToastProvider({ children }: { children: ComponentChildren }) {
   const [toast, setToast] = useState<Toast>();
   useEffect(() => {

@@ -1,13 +1,13 @@
 import { VERDICTS, type Verdict } from "../../api/shapes.ts";
 
 export const MEANING: Record<Verdict, string> = {
-  unprotected: "no recent snapshot",
+  unprotected: "no recurring backup has a recent snapshot",
   error: "not in sync with the spec",
-  overdue: "no success since one was due",
-  failed: "the last run failed",
+  overdue: "no success by its deadline",
+  failed: "a run failed, and none has succeeded since",
   paused: "will not run",
   running: "a run is under way",
-  pending: "not yet due",
+  pending: "has not succeeded yet, and still has time",
   ok: "the last due run succeeded",
   retired: "left the spec, and keeps its snapshots",
 };

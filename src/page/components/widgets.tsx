@@ -10,17 +10,22 @@ interface ButtonProps {
   label: string;
   /** What it acts on, for a screen reader. */
   subject?: string;
-  isOff?: boolean;
+  /** Turns it off. */
+  whyOff?: string;
   onPress(): unknown;
 }
 
-/** One that is off stays focusable, so the keyboard keeps its place. */
-export const Button = ({ label, subject, isOff = false, onPress }: ButtonProps) => (
+/**
+ * One that is off stays focusable, so the keyboard keeps its place.
+ * The second click of a double click is ignored, since by then another button may be in its place.
+ */
+export const Button = ({ label, subject, whyOff, onPress }: ButtonProps) => (
   <button
     type="button"
-    aria-disabled={isOff}
+    aria-disabled={whyOff !== undefined}
+    title={whyOff}
     aria-label={subject && `${label} ${subject}`}
-    onClick={() => isOff || onPress()}
+    onClick={({ detail: clicks }) => whyOff === undefined && clicks < 2 && onPress()}
   >
     {label}
   </button>
@@ -54,6 +59,15 @@ export const Table = ({ class: name, columns, children }: Parent & { class: stri
     </thead>
     <tbody>{children}</tbody>
   </table>
+);
+
+export const Moment = ({ time }: { time: string }) => (
+  <>
+    <b>
+      <RelativeTime time={time} />
+    </b>
+    {`, ${formatMoment(Date.parse(time))}`}
+  </>
 );
 
 export function RelativeTime({ time }: { time: string }) {

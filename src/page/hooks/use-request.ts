@@ -1,10 +1,11 @@
 import { useCallback, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../shared/log.ts";
+import { describeFailure, isForbidden } from "../failure.ts";
 
 export interface Answer<Data> {
-  /** From the last request that succeeded. */
+  /** From the last request that succeeded, unless one has been forbidden since. */
   data?: Data;
   error?: string;
+  isForbidden?: boolean;
   /** When `data` was asked for, on the browser's clock. */
   loadedAt: number;
 }
@@ -18,8 +19,8 @@ export function useRequest<Data>(ask: () => Promise<Data>, initial: Answer<Data>
   const load = useCallback(async (): Promise<boolean> => {
     const [thisLoad, askedAt] = [++latestLoad.current, Date.now()];
     const outcome = await ask().then(
-      (data) => ({ data, error: undefined, loadedAt: askedAt }),
-      (error) => ({ error: messageOf(error) }),
+      (data) => ({ data, error: undefined, isForbidden: false, loadedAt: askedAt }),
+      (error) => ({ error: describeFailure(error), ...(isForbidden(error) && { data: undefined, isForbidden: true }) }),
     );
     // An answer from before an act must not replace the one after it.
     if (thisLoad !== latestLoad.current) return false;

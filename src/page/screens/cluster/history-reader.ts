@@ -1,8 +1,9 @@
 import type { RunView, TaskView } from "../../../api/shapes.ts";
-import { messageOf } from "../../../shared/log.ts";
 import { DAY_MS, MINUTE_MS } from "../../../shared/time.ts";
 import type { Api } from "../../api.ts";
+import { describeFailure } from "../../failure.ts";
 import { delay, now } from "../../time.ts";
+import { kindOf } from "./lanes.ts";
 
 export interface History {
   /** Newest first. */
@@ -10,19 +11,23 @@ export interface History {
   /** Older runs exist, or may. */
   isCut: boolean;
   error?: string;
+  /** On the browser's clock. */
+  readAt?: number;
 }
 
 /** Together these keep the page at half of the API's 100 requests a second. */
 const READERS = 3;
 const READER_PAUSE_MS = 60;
 const KEPT_MS = MINUTE_MS;
+/** Nothing else tells the service soon that a run has ended. */
+const KEPT_WHILE_RUNNING_MS = 4000;
 const RETRY_MS = 10_000;
 const SPARE_RUNS = 100;
 const MAX_RUNS = 1000;
 
 /** A new run changes one of these. */
-const stateOf = ({ id, verdict, error, lastSuccess, nextRuns }: TaskView) =>
-  JSON.stringify([id, verdict, error, lastSuccess, nextRuns[0]]);
+const stateOf = ({ id, verdict, error, lastSuccess, lastFailure, nextRuns }: TaskView) =>
+  JSON.stringify([id, verdict, error, lastSuccess, lastFailure, nextRuns[0]]);
 
 /** Past runs. Each task's history costs a call to Manager, so only those on the screen are read. */
 export class HistoryReader {
@@ -65,12 +70,17 @@ export class HistoryReader {
     const limit = Math.min(MAX_RUNS, runsInAWeek(task) + SPARE_RUNS);
     const history: History = await this.api.runs(this.cluster, task, limit).then(
       (runs) => ({ runs, isCut: runs.length === limit }),
-      (error) => ({ runs: [], isCut: true, error: messageOf(error) }),
+      (error) => ({ runs: [], isCut: true, error: describeFailure(error) }),
     );
     if (this.#asked.get(task.id) !== asked) return;
-    asked.until = Date.now() + (history.error ? RETRY_MS : KEPT_MS);
-    this.onRead(task, history);
+    asked.until = Date.now() + keptFor(history);
+    this.onRead(task, { ...history, readAt: Date.now() });
   }
+}
+
+function keptFor({ error, runs: [latest] }: History): number {
+  if (error) return RETRY_MS;
+  return latest && kindOf(latest) === "running" ? KEPT_WHILE_RUNNING_MS : KEPT_MS;
 }
 
 function runsInAWeek({ nextRuns }: TaskView): number {

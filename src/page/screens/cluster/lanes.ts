@@ -3,6 +3,7 @@
 import type { RunView, TaskView } from "../../../api/shapes.ts";
 import { TASK_TYPES } from "../../../api/shapes.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
+import { mention } from "../../tasks.ts";
 import type { History } from "./history-reader.ts";
 
 export interface Stretch {
@@ -90,7 +91,9 @@ export function findGaps(task: TaskView, history: History | undefined, now: numb
     return earlier && later.from - earlier.to > tolerated ? [{ from: earlier.to, to: later.from }] : [];
   });
   // An error may mean only that Manager cannot be asked, or that an edit was refused while the old task runs on.
-  const isBehind = ["overdue", "failed", "paused"].includes(task.verdict) || (task.verdict === "error" && !task.id);
+  const isBehind =
+    ["overdue", "failed", "paused"].includes(task.verdict) ||
+    (task.verdict === "error" && !task.id && task.historyKnown);
   if (!isBehind) return gaps;
   const since = Math.max(task.lastSuccess ? Date.parse(task.lastSuccess) : -Infinity, successes[0]?.to ?? -Infinity);
   return [{ from: since, to: now }, ...gaps];
@@ -111,7 +114,13 @@ export function findMarks(
   });
   const coming = task.nextRuns.map(Date.parse).map((from): Mark => {
     const other = collisions?.get(from);
-    return { from, to: from + duration, kind: other ? "collision" : "coming", runs: 1, detail: other?.name };
+    return {
+      from,
+      to: from + duration,
+      kind: other ? "collision" : "coming",
+      runs: 1,
+      detail: other && mention(other),
+    };
   });
 
   const marks: Mark[] = [];

@@ -1,25 +1,34 @@
 import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { type ChangeView, describeTask, type PlanView, taskKey } from "../../../api/shapes.ts";
-import { Callout, Note, Table } from "../../components/widgets.tsx";
+import { Button, Callout, Note, Table } from "../../components/widgets.tsx";
 import { count } from "../../count.ts";
-import type { Answer } from "../../hooks/use-request.ts";
-import { formatClock } from "../../time.ts";
+import { formatSpan } from "../../time.ts";
+import { usePlan } from "./use-plan.ts";
 
 const LISTED_STEPS = 50;
 
-export function PlanSection({ plan: { data, error, loadedAt } }: { plan: Answer<PlanView> }) {
-  const title = data && !error ? `What a sync would do, as of ${formatClock(loadedAt)}` : "What a sync would do";
+export function PlanSection({ clusterKey, syncedAt }: { clusterKey: string; syncedAt: string | null }) {
+  const { data, error, loadedAt, reload } = usePlan(clusterKey, syncedAt);
+  const [isChecking, setIsChecking] = useState(false);
+  const check = () => {
+    setIsChecking(true);
+    reload().then(() => setIsChecking(false));
+  };
+  const age = `${formatSpan(Date.now() - loadedAt)} ago`;
+  const title = data && !error ? `What a sync would do, as of ${age}` : "What a sync would do";
   return (
     <section class="card plan" aria-label="Plan">
       <div class="toolbar">
         <h2>Plan</h2>
         <span class="dim">{title}</span>
+        <Button label="Check again" whyOff={isChecking ? "It is being read." : undefined} onPress={check} />
       </div>
       <div class="body">
         {error ? (
           <Callout kind="trouble">The plan cannot be read: {error}</Callout>
         ) : data ? (
-          <Steps plan={data} />
+          <Steps plan={data} age={age} />
         ) : (
           <p class="dim">Reading…</p>
         )}
@@ -28,15 +37,23 @@ export function PlanSection({ plan: { data, error, loadedAt } }: { plan: Answer<
   );
 }
 
-function Steps({ plan: { error, notices, registration, tasks, orphanedBackups } }: { plan: PlanView }) {
-  const steps = tasks.filter(({ action }) => action !== "none");
+function Steps({
+  plan: { error, notices, registration, tasks, warnings, orphanedBackups },
+  age,
+}: {
+  plan: PlanView;
+  age: string;
+}) {
+  const steps = tasks.filter(
+    ({ action, retired, error }) => error || (action !== "none" && !(action === "keep" && retired)),
+  );
   const registers = registration.action !== "none";
-  const warnings = [...orphanedBackups.map(({ message }) => message), ...notices];
+  const cautions = [...[...warnings, ...orphanedBackups].map(({ message }) => message), ...notices];
   const unlisted = steps.length - LISTED_STEPS;
   return (
     <>
       {error && <Callout kind="trouble">{error}</Callout>}
-      {warnings.slice(0, LISTED_STEPS).map((warning) => (
+      {cautions.slice(0, LISTED_STEPS).map((warning) => (
         <Callout key={warning} kind="notice">
           {warning}
         </Callout>
@@ -45,14 +62,16 @@ function Steps({ plan: { error, notices, registration, tasks, orphanedBackups } 
         <Step action={registration.action} subject="the cluster's registration" changes={registration.changes} />
       )}
       {steps.slice(0, LISTED_STEPS).map((task) => (
-        <Step key={taskKey(task)} action={task.action} subject={describeTask(task)} changes={task.changes}>
+        <Step key={task.id ?? taskKey(task)} action={task.action} subject={describeTask(task)} changes={task.changes}>
           {task.error && <Note kind="trouble">{task.error}</Note>}
           {task.notice && <Note kind="notice">{task.notice}</Note>}
           {task.runsAtOnce && <Note kind="notice">it runs as soon as it is written</Note>}
         </Step>
       ))}
       {unlisted > 0 && <p class="dim">And {count(unlisted, "more task")}; scylla-task-sync plan lists them all.</p>}
-      {!error && !registers && steps.length === 0 && <p>Nothing to do: Manager holds what the spec asks for.</p>}
+      {!error && !registers && steps.length === 0 && (
+        <p>{`Nothing to do as of ${age}: Manager held what the spec asks for.`}</p>
+      )}
     </>
   );
 }
@@ -68,7 +87,7 @@ const Step = ({ action, subject, changes, children }: StepProps) => (
   <div class="step">
     <h3>
       <span class="action" data-action={action}>
-        {action}
+        {action === "none" ? "no change" : action}
       </span>
       {` ${subject}`}
     </h3>

@@ -1,27 +1,30 @@
-import { describeTask, isTrouble, type RunView, type TaskAction, type TaskView } from "../../../api/shapes.ts";
+import { useRef } from "preact/hooks";
+import { isTrouble, type RunView, type TaskAction, type TaskView } from "../../../api/shapes.ts";
+import { DAY_MS } from "../../../shared/time.ts";
 import { Badge, MEANING } from "../../components/verdicts.tsx";
-import { Button, Note, RelativeTime, Table } from "../../components/widgets.tsx";
+import { Button, Note, Table } from "../../components/widgets.tsx";
 import { count } from "../../count.ts";
+import { isOwn, mention, shortIdOf } from "../../tasks.ts";
 import { formatMoment, formatSpan, now } from "../../time.ts";
 import type { History } from "./history-reader.ts";
 import { kindOf, stretchOf } from "./lanes.ts";
+import { TaskTimes } from "./task-times.tsx";
 import { Lane, type LaneProps, MARK_NAMES } from "./timeline.tsx";
 
 interface TaskRowProps extends LaneProps {
   /** The cluster's error is shown once, above its tasks. */
   clusterError: string | null;
   isOld: boolean;
-  mayAct: boolean;
-  onSteer(action: TaskAction): void;
+  whyOff: string | undefined;
+  onSteer(action: TaskAction, row: HTMLElement | null): void;
 }
 
 const LISTED_RUNS = 10;
 
-export function TaskRow({ task, history, collisions, scale, clusterError, isOld, mayAct, onSteer }: TaskRowProps) {
-  const isOff = !mayAct || !task.id;
-  const subject = describeTask(task);
+export function TaskRow({ task, history, collisions, scale, clusterError, isOld, whyOff, onSteer }: TaskRowProps) {
+  const row = useRef<HTMLLIElement>(null);
   return (
-    <li class="task" data-old={isOld}>
+    <li ref={row} class="task" data-old={isOld}>
       <div class="about">
         <h3>{task.name || "(no name)"}</h3>
         <p>
@@ -32,23 +35,43 @@ export function TaskRow({ task, history, collisions, scale, clusterError, isOld,
       <div class="story">
         <Lane task={task} history={history} collisions={collisions} scale={scale} />
         <Notes task={task} history={history} collisions={collisions} clusterError={clusterError} />
+        <TaskTimes task={task} />
         <Details task={task} history={history} />
       </div>
-      <div class="acts">
-        <Button
-          label="Run"
-          subject={subject}
-          isOff={isOff || task.verdict === "running"}
-          onPress={() => onSteer("run")}
-        />
-        <Button
-          label={task.disabled ? "Resume" : "Pause"}
-          subject={subject}
-          isOff={isOff || task.suspended}
-          onPress={() => onSteer(task.disabled ? "resume" : "pause")}
-        />
-      </div>
+      {isOwn(task) ? (
+        <Acts task={task} whyOff={whyOff} onSteer={(action) => onSteer(action, row.current)} />
+      ) : (
+        <p class="dim maker">
+          {task.source === "sctool" ? "Made with sctool" : "Made by the Operator"} <code>{shortIdOf(task)}</code>
+        </p>
+      )}
     </li>
+  );
+}
+
+function Acts({
+  task,
+  whyOff,
+  onSteer,
+}: Pick<TaskRowProps, "task" | "whyOff"> & { onSteer(action: TaskAction): void }) {
+  const subject = mention(task);
+  const barred = whyOff ?? (task.id ? undefined : "Manager is not known to hold this task.");
+  return (
+    <div class="acts">
+      <Button
+        label="Run"
+        subject={subject}
+        whyOff={barred ?? (task.verdict === "running" ? "It is running." : undefined)}
+        onPress={() => onSteer("run")}
+      />
+      <Button
+        label={task.disabled ? "Resume" : "Pause"}
+        subject={subject}
+        whyOff={barred ?? (task.suspended ? "Its ScyllaTaskPolicy suspends it; change it there." : undefined)}
+        onPress={() => onSteer(task.disabled ? "resume" : "pause")}
+      />
+      {task.guarded && <Button label="Release" subject={subject} whyOff={barred} onPress={() => onSteer("confirm")} />}
+    </div>
   );
 }
 
@@ -66,6 +89,11 @@ function Notes({
         <Note kind={isTrouble(task.verdict) ? "trouble" : "plain"}>{task.error}</Note>
       )}
       {task.notice && <Note kind="notice">{task.notice}</Note>}
+      {task.lostId && (
+        <Note kind="notice">
+          Manager lost this task; its earlier snapshots are filed under the id <code>{task.lostId}</code>
+        </Note>
+      )}
       {collision && <Note kind="notice">{collision}</Note>}
       {history?.error && !clusterError && <Note kind="notice">{`past runs cannot be read: ${history.error}`}</Note>}
     </>
@@ -82,35 +110,17 @@ function describeFirstCollision(collisions: Map<number, TaskView>): string | und
   const [first] = [...collisions].sort(([a], [b]) => a - b);
   if (!first) return undefined;
   const [at, other] = first;
-  const total = collisions.size > 1 ? `; ${count(collisions.size, "collision")} ahead` : "";
-  return `collides with ${describeTask(other)} on ${formatMoment(at)}${total}`;
+  const soon = [...collisions.keys()].filter((start) => start < now() + 7 * DAY_MS).length;
+  const total = soon > 1 ? `; ${count(soon, "collision")} within a week` : "";
+  return `collides with ${mention(other)} on ${formatMoment(at)}${total}`;
 }
 
 function Details({ task, history }: Pick<TaskRowProps, "task" | "history">) {
-  const { id, lastSuccess, maxAge } = task;
-  const [nextRun] = task.nextRuns;
+  const { id, historyKnown } = task;
   const runs = history?.runs.slice(0, LISTED_RUNS) ?? [];
   return (
     <details>
-      <summary>
-        {lastSuccess ? (
-          <>
-            Last success <RelativeTime time={lastSuccess} />
-          </>
-        ) : (
-          "No success yet"
-        )}
-        {maxAge && ` (objective: ${maxAge})`}
-        {nextRun ? (
-          <>
-            {" · next "}
-            <RelativeTime time={nextRun} />
-            {`, ${formatMoment(Date.parse(nextRun))}`}
-          </>
-        ) : (
-          " · no run is scheduled"
-        )}
-      </summary>
+      <summary>Runs and id</summary>
       {runs.length > 0 && (
         <Table class="runs" columns={["Started", "Took", "Outcome"]}>
           {runs.map((run) => (
@@ -123,8 +133,10 @@ function Details({ task, history }: Pick<TaskRowProps, "task" | "history">) {
           <>
             Task id <code>{id}</code>
           </>
-        ) : (
+        ) : historyKnown ? (
           "Manager does not hold this task."
+        ) : (
+          "Its id is unknown."
         )}
       </p>
     </details>

@@ -113,7 +113,7 @@ const describeGap = ({ from, to }: Stretch): string =>
 function describeMark({ kind, from, to, runs, detail }: Mark): string {
   if (runs > 1) return `${MARK_NAMES[kind]}: ${runs} runs, ${formatMoment(from)} to ${formatMoment(to)}`;
   if (kind === "coming") return `due ${formatMoment(from)}`;
-  if (kind === "collision") return `due ${formatMoment(from)}, collides with ${JSON.stringify(detail)}`;
+  if (kind === "collision") return `due ${formatMoment(from)}, collides with ${detail}`;
   return `${MARK_NAMES[kind]}: ${formatMoment(from)}, ${formatSpan(to - from)}${detail ? `, ${detail}` : ""}`;
 }
 

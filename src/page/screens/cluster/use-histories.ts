@@ -12,6 +12,7 @@ export interface Histories {
 }
 
 const NO_RUNS: History = { runs: [], isCut: false };
+const UNKNOWN_RUNS: History = { runs: [], isCut: true, error: "Manager has not been read" };
 
 export function useHistories(clusterKey: string): Histories {
   const { api } = useSession();
@@ -28,6 +29,12 @@ export function useHistories(clusterKey: string): Histories {
   }, [api, clusterKey]);
   useLayoutEffect(() => () => reader.want([]), [reader]);
 
-  const historyOf = useCallback((task: TaskView) => (task.id ? known.get(task.id) : NO_RUNS), [known]);
+  const historyOf = useCallback(
+    (task: TaskView) => {
+      if (task.id) return known.get(task.id);
+      return task.historyKnown ? NO_RUNS : UNKNOWN_RUNS;
+    },
+    [known],
+  );
   return { reader, historyOf };
 }

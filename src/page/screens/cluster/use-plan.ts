@@ -1,17 +1,20 @@
 import { useCallback, useEffect, useRef } from "preact/hooks";
-import type { ClusterView, PlanView } from "../../../api/shapes.ts";
-import { type Answer, useRequest } from "../../hooks/use-request.ts";
+import type { PlanView } from "../../../api/shapes.ts";
+import { MINUTE_MS } from "../../../shared/time.ts";
+import { type Feed, usePolling } from "../../hooks/use-polling.ts";
 import { useSession } from "../../hooks/use-session.ts";
 
-/** A plan costs calls to Manager, so it is read once for each sync, or at the next refresh if it failed. */
-export function usePlan(clusterKey: string, cluster: ClusterView | undefined): Answer<PlanView> {
+const PACE = { shortestMs: MINUTE_MS, longestMs: 10 * MINUTE_MS };
+
+/** A plan can list buckets, so it is read after a sync and otherwise seldom. Drift shows in nothing else. */
+export function usePlan(clusterKey: string, syncedAt: string | null): Feed<PlanView> {
   const { api } = useSession();
-  const { answer, load } = useRequest(useCallback(() => api.plan(clusterKey), [api, clusterKey]));
-  const seen = useRef<ClusterView | undefined>(undefined);
+  const ask = useCallback(() => api.plan(clusterKey), [api, clusterKey]);
+  const feed = usePolling(ask, { pace: PACE });
+  const seen = useRef(syncedAt);
   useEffect(() => {
-    if (!cluster || cluster === seen.current) return;
-    if (cluster.syncedAt !== seen.current?.syncedAt || answer.error) load();
-    seen.current = cluster;
-  }, [cluster, answer.error, load]);
-  return answer;
+    if (syncedAt !== seen.current) feed.hurry();
+    seen.current = syncedAt;
+  });
+  return feed;
 }

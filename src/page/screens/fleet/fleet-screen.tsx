@@ -1,21 +1,35 @@
 import { useCallback, useLayoutEffect } from "preact/hooks";
 import { type ClusterView, isTrouble, keyOf } from "../../../api/shapes.ts";
-import { Filters, ListingFooter, SearchBox } from "../../components/listing-controls.tsx";
+import { Filter, Filters, ListingFooter, SearchBox } from "../../components/listing-controls.tsx";
 import { Screen } from "../../components/screen.tsx";
 import { worstFirst } from "../../components/verdicts.tsx";
 import { count } from "../../count.ts";
+import { COVER_MEANING, COVERS, coverOf, lookOf } from "../../cover.ts";
 import { useFleetPlace } from "../../hooks/use-fleet-place.ts";
 import { type ListingRules, useListing } from "../../hooks/use-listing.ts";
 import { usePolling } from "../../hooks/use-polling.ts";
 import { useSession } from "../../hooks/use-session.ts";
 import { linkTo, type Route } from "../../route.ts";
 import { FleetTable } from "./fleet-table.tsx";
+import { OutageBanner } from "./outage-banner.tsx";
 
 const RULES: ListingRules<ClusterView> = {
   noun: "cluster",
   pageSize: 50,
   textOf: (cluster) =>
-    [keyOf(cluster), cluster.error, ...cluster.tasks.flatMap(({ name, error }) => [name, error])].join(" "),
+    [
+      keyOf(cluster),
+      cluster.error,
+      coverOf(cluster),
+      cluster.protection.state,
+      ...cluster.protection.reasons.map(({ message }) => message),
+      ...cluster.tasks.flatMap(({ name, error }) => [name, error]),
+    ].join(" "),
+  namesOf: (cluster) => [cluster.name, keyOf(cluster)],
+  // Word by word, "no backup" would also find a backup that has "not succeeded".
+  testFor: (phrase) =>
+    COVERS.some((cover) => cover === phrase) ? (cluster) => coverOf(cluster) === phrase : undefined,
+  passes: (cluster, { protection }) => !protection || coverOf(cluster) === protection,
   // A worse task must not hide a paused one, and one good task does not make a cluster ok.
   has: (cluster, verdict) =>
     cluster.verdict === verdict || (verdict !== "ok" && cluster.tasks.some((task) => task.verdict === verdict)),
@@ -25,7 +39,7 @@ export function FleetScreen({ route }: { route: Route }) {
   const { api } = useSession();
   const place = useFleetPlace();
   const ask = useCallback(() => api.fleet().then(worstFirst), [api]);
-  const feed = usePolling(ask, place.answer);
+  const feed = usePolling(ask, { initial: place.answer });
   useLayoutEffect(() => {
     place.link = linkTo(route);
     place.answer = feed;
@@ -42,12 +56,19 @@ export function FleetScreen({ route }: { route: Route }) {
     <Screen
       title="Clusters"
       feed={feed}
+      readAt={clusters && oldestRead(clusters)}
       initialScrollY={place.scrollY}
       aside={clusters && <Summary clusters={clusters} isOld={isStale} />}
     >
       {clusters && <Fleet clusters={clusters} route={route} isOld={isStale} />}
     </Screen>
   );
+}
+
+/** One cluster that is blocked for good must not age the whole fleet; its row has its own age. */
+function oldestRead(clusters: ClusterView[]): string | undefined {
+  const timesOf = (some: ClusterView[]) => some.flatMap(({ readAt }) => readAt ?? []).sort();
+  return timesOf(clusters.filter(({ errorReason }) => errorReason !== "Blocked"))[0] ?? timesOf(clusters)[0];
 }
 
 function Summary({ clusters, isOld }: { clusters: ClusterView[]; isOld: boolean }) {
@@ -72,14 +93,29 @@ function Fleet({ clusters, route, isOld }: { clusters: ClusterView[]; route: Rou
   if (clusters.length === 0) {
     return <p class="card empty">There is no ScyllaCluster that the service watches and this token may list.</p>;
   }
+  const covers = listing.found.map(coverOf);
   return (
     <>
+      <OutageBanner clusters={clusters} />
       <div class="tiles" data-old={isOld}>
-        <Filters listing={listing} />
+        <fieldset class="filters" aria-label="Filter clusters by protection">
+          {COVERS.map((cover) => (
+            <Filter
+              key={cover}
+              field="protection"
+              label={cover}
+              look={lookOf(cover)}
+              meaning={COVER_MEANING[cover]}
+              amount={covers.filter((each) => each === cover).length}
+              isOn={route.protection === cover}
+            />
+          ))}
+        </fieldset>
       </div>
       <section class="card">
-        <div class="toolbar">
+        <div class="toolbar" data-old={isOld}>
           <SearchBox listing={listing} />
+          <Filters listing={listing} />
         </div>
         {listing.shown.length > 0 && <FleetTable clusters={listing.shown} isOld={isOld} />}
         <ListingFooter listing={listing} />

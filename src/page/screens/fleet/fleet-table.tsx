@@ -1,7 +1,5 @@
 import {
   type ClusterView,
-  describeTask,
-  isTrouble,
   keyOf,
   TASK_TYPES,
   type TaskType,
@@ -9,12 +7,15 @@ import {
   VERDICTS,
   type Verdict,
 } from "../../../api/shapes.ts";
-import { Badge, MEANING, VerdictIcon } from "../../components/verdicts.tsx";
+import { Badge, VerdictIcon } from "../../components/verdicts.tsx";
 import { RelativeTime, Table } from "../../components/widgets.tsx";
+import { COVER_MEANING, coverOf, isWaived, lookOf } from "../../cover.ts";
 import { linkTo } from "../../route.ts";
+import { isRetired, lastGoodRun } from "../../tasks.ts";
+import { troublesOf } from "./troubles.ts";
 
 const columnOf = (type: TaskType) => `Last ${type}`;
-const COLUMNS = ["Verdict", "Cluster", "Tasks", ...TASK_TYPES.map(columnOf), "Next run"];
+const COLUMNS = ["Verdict", "Cluster", "Protection", ...TASK_TYPES.map(columnOf), "Next run", "Tasks"];
 
 export const FleetTable = ({ clusters, isOld }: { clusters: ClusterView[]; isOld: boolean }) => (
   <Table class="fleet" columns={COLUMNS}>
@@ -26,39 +27,73 @@ export const FleetTable = ({ clusters, isOld }: { clusters: ClusterView[]; isOld
 
 function ClusterRow({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }) {
   const { namespace, name, tasks } = cluster;
+  const cover = coverOf(cluster);
   const [nextRun] = tasks.flatMap(({ nextRuns }) => nextRuns).sort();
   return (
-    <tr data-old={isOld}>
-      <td>
-        <Badge verdict={cluster.verdict} isOld={isOld} />
-      </td>
-      <th scope="row">
-        <a href={linkTo({ cluster: keyOf(cluster) })}>
-          <span class="dim">{`${namespace}/`}</span>
-          {name}
-        </a>
-        <p class="reason">{reasonOf(cluster)}</p>
-      </th>
-      <td class="tally">
-        {VERDICTS.map((verdict) => (
-          <Tally key={verdict} tasks={tasks} verdict={verdict} />
-        ))}
-      </td>
-      {TASK_TYPES.map((type) => (
-        <td key={type} data-label={columnOf(type)}>
-          <LastSuccess tasks={tasks} type={type} />
+    <>
+      <tr data-old={isOld}>
+        <td>
+          <Badge verdict={cluster.verdict} isOld={isOld} />
         </td>
-      ))}
-      <td data-label="Next run">{nextRun ? <RelativeTime time={nextRun} /> : <span class="dim">none</span>}</td>
-    </tr>
+        <th scope="row">
+          <a href={linkTo({ cluster: keyOf(cluster) })}>
+            <span class="dim">{`${namespace}/`}</span>
+            {name}
+          </a>
+        </th>
+        <td
+          class="cover"
+          data-label="Protection"
+          data-verdict={isWaived(cluster) ? "pending" : lookOf(cover)}
+          title={COVER_MEANING[cover]}
+        >
+          {isOld ? `was ${cover}` : cover}
+        </td>
+        {TASK_TYPES.map((type) => (
+          <td key={type} data-label={columnOf(type)}>
+            <LastSuccess cluster={cluster} type={type} />
+          </td>
+        ))}
+        <td data-label="Next run">
+          {nextRun ? (
+            <RelativeTime time={nextRun} />
+          ) : (
+            <span class="dim">{cover === "unknown" ? "unknown" : "none"}</span>
+          )}
+        </td>
+        <td class="tally">
+          {VERDICTS.map((verdict) => (
+            <Tally key={verdict} tasks={tasks} verdict={verdict} />
+          ))}
+        </td>
+      </tr>
+      <Troubles cluster={cluster} />
+    </>
   );
 }
 
-function reasonOf({ error, verdict, tasks, notices }: ClusterView): string | undefined {
-  if (error) return error;
-  const worst = tasks.find((task) => task.verdict === verdict && (task.error || isTrouble(verdict)));
-  if (worst) return `${describeTask(worst)}: ${worst.error ?? MEANING[verdict]}`;
-  return notices[0] ?? (tasks.length === 0 ? "no backups or repairs in its spec" : undefined);
+/** A row of their own gives long messages the table's width. */
+function Troubles({ cluster }: { cluster: ClusterView }) {
+  const troubles = troublesOf(cluster);
+  const lastRead = cluster.error && cluster.readAt;
+  if (troubles.length === 0 && !lastRead) return null;
+  return (
+    <tr class="troubles">
+      <td />
+      <td colSpan={COLUMNS.length - 1}>
+        {troubles.map((trouble) => (
+          <p key={trouble} class="reason">
+            {trouble}
+          </p>
+        ))}
+        {lastRead && (
+          <p>
+            Last read <RelativeTime time={lastRead} />
+          </p>
+        )}
+      </td>
+    </tr>
+  );
 }
 
 function Tally({ tasks, verdict }: { tasks: TaskView[]; verdict: Verdict }) {
@@ -73,13 +108,11 @@ function Tally({ tasks, verdict }: { tasks: TaskView[]; verdict: Verdict }) {
   );
 }
 
-function LastSuccess({ tasks, type }: { tasks: TaskView[]; type: TaskType }) {
-  const ofType = tasks.filter((task) => task.type === type);
-  const times = ofType.flatMap((task) => task.lastSuccess ?? []);
-  const latest = times.sort().at(-1);
-  return latest ? (
-    <RelativeTime time={latest} />
-  ) : (
-    <span class="dim">{ofType.length ? "none yet" : `no ${type}s`}</span>
-  );
+function LastSuccess({ cluster: { tasks, protection }, type }: { cluster: ClusterView; type: TaskType }) {
+  const ofType = tasks.filter((task) => task.type === type && !isRetired(task));
+  const latest = lastGoodRun(ofType);
+  if (latest) return <RelativeTime time={latest} />;
+  if (protection.state === "unknown" || ofType.some((task) => !task.historyKnown))
+    return <span class="dim">unknown</span>;
+  return <span class="dim">{ofType.length ? "none yet" : `no ${type}s`}</span>;
 }
