@@ -1,5 +1,5 @@
 # Any image with Node.js 20.19 or later, npm and a shell.
-ARG BASE_IMAGE=node:22-slim
+ARG BASE_IMAGE=docker.io/library/node:22.23.5-bookworm-slim@sha256:be979e5523c76fa4d5ca4ebd3099078f220aa47ec39c48ad5b5df9314debd6eb
 
 FROM ${BASE_IMAGE} AS sources
 WORKDIR /app
@@ -21,7 +21,7 @@ FROM ${BASE_IMAGE} AS production
 WORKDIR /app
 COPY package.json LICENSE ./
 COPY --from=build /app/dist dist
-ENV NODE_ENV=production HOST=0.0.0.0
+ENV NODE_ENV=production HOST=::
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 8080

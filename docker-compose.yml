@@ -24,7 +24,7 @@ services:
     volumes: ["stack:/stack"]
 
   redis:
-    image: redis:8.2-alpine
+    image: docker.io/library/redis:8.2-alpine
     command: [redis-server, --save, "", --appendonly, "no"]
     tmpfs: [/data]
 

@@ -3,13 +3,20 @@ image:
   repository: scylla-task-sync
   # Empty means the chart's appVersion.
   tag: ""
+  # Such as sha256:0123…. It decides what is pulled, whatever the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 replicas: 2
+# For every object and pod of the release, and for no selector.
+commonLabels: {}
 
 manager:
   url: http://scylla-manager.scylla-manager.svc/api/v1
+  # Where Scylla Operator's scylla-manager-controller runs. Empty means the namespace in a url whose host is
+  # name.namespace.svc, or else scylla-manager.
+  namespace: ""
   # A Secret with ca.crt, for a Manager behind a private authority.
   caSecret: ""
   # A Secret with tls.crt and tls.key, for a Manager that asks for a client certificate.
@@ -74,8 +81,9 @@ redis:
   # A Secret with the key `password`. Empty means that the chart makes one, and keeps it through upgrades.
   passwordSecret: ""
   image:
-    repository: redis
+    repository: docker.io/library/redis
     tag: 8.2-alpine
+    digest: ""
     pullPolicy: IfNotPresent
   # Keep it below the memory limit: past it Redis refuses writes, and past the limit it is killed.
   maxmemory: 192mb

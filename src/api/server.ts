@@ -21,7 +21,8 @@ export async function serve(service: Service, { host, port, tls }: ListenSetting
   const { address } = await lookup(host);
   const app = createApp(service, { isLoopbackOnly: isLoopback(address) }, log);
   const server = tls ? createTlsServer(app, tls, log) : http.createServer(app);
-  await once(server.listen(port, address), "listening");
+  // With no address, Node.js takes both families, or IPv4 alone where the kernel has no IPv6.
+  await once(server.listen(port, address === "::" ? undefined : address), "listening");
   log.info({ host, port: (server.address() as AddressInfo).port, tls: Boolean(tls) }, "listening");
   return server;
 }

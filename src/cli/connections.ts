@@ -50,7 +50,7 @@ export function connect(
     clusters: new Clusters(api, selection, log),
     policies: new Policies(api, selection.namespaces, log),
     secrets: new Secrets(api, selection.namespaces, log),
-    operator: new OperatorPresence(api, log),
+    operator: new OperatorPresence(api, settings.managerNamespace, log),
     events: new EventRecorder(api, () => slots.lull(), log),
     newManagerClient,
     directory: new Directory(newManagerClient),

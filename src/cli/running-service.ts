@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fleet } from "../api/fleet.ts";
 import { Metrics } from "../api/metrics.ts";
+import { renderNamespaces } from "../api/namespace-metrics.ts";
 import type { Service } from "../api/service.ts";
 import { ClusterController } from "../controllers/cluster/cluster-controller.ts";
 import { Observer } from "../controllers/cluster/observe.ts";
@@ -65,6 +66,7 @@ export class RunningService implements Service {
     const fleet = new Fleet(parts, sweeper, { patienceMs: manager.writeTimeoutMs + 10_000, resyncIntervalMs });
     this.started = { uses, fleet, controller };
 
+    this.#syncWhenForbidden(parts);
     const listed = Promise.all([clusters.watcher.start(signal), secrets.watcher.start(signal)]);
     await Promise.all([claims.start(), operator.start(signal), policies.watcher.start(signal)]);
     if (signal.aborted) return;
@@ -83,19 +85,23 @@ export class RunningService implements Service {
   whyNotReady(): string | undefined {
     if (this.#stopping.signal.aborted) return "the service is shutting down";
     const { clusters, secrets, operator, claims } = this.#parts ?? {};
-    const kubernetes = !clusters || (clusters.watcher.outage ?? secrets?.watcher.outage ?? operator?.outage);
+    const kubernetes = !clusters || (clusters.watcher.totalOutage ?? secrets?.watcher.totalOutage ?? operator?.outage);
     const unreachable = [...(kubernetes ? ["Kubernetes"] : []), ...(claims?.outage ? ["Redis"] : [])];
     if (unreachable.length) return `the service cannot use ${unreachable.join(" and ")}; its log has the cause`;
     return this.#isWorking ? undefined : "the service is starting";
   }
 
-  renderMetrics(): Promise<string> {
+  async renderMetrics(): Promise<string> {
     const [fleet, queue] = [this.started?.fleet, this.#parts?.queue];
-    return this.#metrics.render({
+    const metrics = await this.#metrics.render({
       resyncIntervalSeconds: this.settings.resyncIntervalMs / 1000,
       concurrencyLimit: this.#throttle.limit,
       whenReady: fleet && queue && !this.whyNotReady() ? { fleet, queue } : undefined,
     });
+    const { clusters, secrets } = this.#parts ?? {};
+    const isWatched = (name: string) =>
+      Boolean(clusters && !clusters.watcher.outageIn(name) && !secrets?.watcher.outageIn(name));
+    return `${metrics}\n${await renderNamespaces(this.settings.selection.namespaces, isWatched)}`;
   }
 
   /** Lets running syncs finish. It may wait for ever on a server that hangs, so the caller sets a bound. */
@@ -108,6 +114,16 @@ export class RunningService implements Service {
     // Without Redis the jobs cannot be handed back; another replica finds them stalled.
     const loose = Promise.all([parts.claims.outage ? undefined : drained, parts.events.flush()]);
     await Promise.race([loose, sleep(LOOSE_ENDS_MS)]);
+  }
+
+  /** These syncs read past the cache, so the reports show at once that a namespace is lost. */
+  #syncWhenForbidden({ clusters, queue }: ReturnType<typeof connect>): void {
+    clusters.watcher.onForbidden = (lost) => {
+      for (const [key, { namespace }] of clusters.watcher.items) {
+        // Without Redis, the sweep that follows its recovery will do.
+        if (namespace === lost) queue.addUrgent(key).catch(() => {});
+      }
+    };
   }
 
   async #readInstance(): Promise<string> {

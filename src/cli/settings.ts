@@ -11,6 +11,7 @@ import { parseInterval } from "../values/duration.ts";
 export interface Settings {
   kubeconfig: string | undefined;
   manager: ManagerSettings;
+  managerNamespace: string;
   redis: RedisSettings;
   listen: ListenSettings;
   resyncIntervalMs: number;
@@ -25,6 +26,7 @@ export interface Settings {
 export class SettingError extends Error {}
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"];
+const NAMESPACE = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 const LONGEST_DURATION_MS = 7 * 24 * 3_600_000;
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
@@ -48,13 +50,15 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   };
 
   const servesTls = keyPair("TLS_CERT_FILE", "TLS_KEY_FILE").cert !== undefined;
+  const managerAt = setting("MANAGER_URL", "http://scylla-manager.scylla-manager.svc/api/v1", managerUrl);
   return {
     kubeconfig: optional("KUBECONFIG", String),
     manager: {
-      url: setting("MANAGER_URL", "http://scylla-manager.scylla-manager.svc/api/v1", managerUrl),
+      url: managerAt,
       tls: { ca: optional("MANAGER_CA_FILE", pemFile), ...keyPair("MANAGER_CERT_FILE", "MANAGER_KEY_FILE") },
       writeTimeoutMs: setting("MANAGER_TIMEOUT", "2m", duration),
     },
+    managerNamespace: setting("MANAGER_NAMESPACE", namespaceOfService(managerAt) ?? "scylla-manager", namespace),
     redis: {
       url: setting("REDIS_URL", "redis://127.0.0.1:6379", redisUrl),
       password: optional("REDIS_PASSWORD", String),
@@ -131,9 +135,17 @@ function oneOf<Choice extends string>(text: string, choices: readonly Choice[]):
   return choices.find((choice) => choice === text) ?? refuse(text, `one of ${choices.join(", ")}`);
 }
 
+function namespaceOfService(address: string): string | undefined {
+  return /^[^.]+\.([^.]+)\.svc(?:\.|$)/.exec(new URL(address).hostname)?.[1];
+}
+
+function namespace(text: string): string {
+  return NAMESPACE.test(text) ? text : refuse(text, "the name of a namespace");
+}
+
 function namespaces(text: string): string[] {
   const names = [...new Set(text.split(/[\s,]+/).filter(Boolean))].sort();
-  const isValid = names.length > 0 && names.every((name) => /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/.test(name));
+  const isValid = names.length > 0 && names.every((name) => NAMESPACE.test(name));
   return isValid ? names : refuse(text, "names of namespaces, separated by commas");
 }
 

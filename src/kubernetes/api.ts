@@ -1,10 +1,9 @@
-import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AxiosResponse } from "axios";
 import { HttpClient } from "../shared/http-client.ts";
 import { parseJson } from "../shared/json.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
+import { type WatchStream, WatchTransport } from "./watch-transport.ts";
 
 /** Holds a status and a message only, so that no token or Secret can travel with it. */
 export class KubernetesError extends Error {
@@ -51,8 +50,13 @@ const LONGEST_RETRY_AFTER_S = 5;
 
 interface Connection extends Credentials {
   requests: HttpClient;
-  /** Apart from the others, since each keeps its socket. */
-  watches: HttpClient;
+  watches: WatchTransport;
+}
+
+interface Answer {
+  status: number;
+  headers: Record<string, unknown>;
+  data: unknown;
 }
 
 export class KubernetesApi {
@@ -93,30 +97,24 @@ export class KubernetesApi {
     }
   }
 
-  stream({ path, accept = "application/json" }: ApiRequest, signal: AbortSignal): Promise<Readable> {
-    return this.#withRetries<Readable>(async ({ watches, headers }) => {
-      const reply = await watches.request<Readable>({
-        url: path,
-        headers: { ...headers, accept },
-        responseType: "stream",
-        timeout: TIMEOUT_MS,
-        signal,
-      });
-      return reply.status < 300 ? reply : { ...reply, data: await text(reply.data) };
+  stream({ path, accept = "application/json" }: ApiRequest, signal: AbortSignal): Promise<WatchStream> {
+    return this.#withRetries<WatchStream>(async ({ watches, headers }) => {
+      const reply = await watches.open({ path, headers: { ...headers, accept }, signal });
+      return reply.status < 300 ? reply : { ...reply, data: await text(reply.data.events) };
     });
   }
 
   /** `send` must give the body of a failure as text. */
-  async #withRetries<Body>(send: (connection: Connection) => Promise<AxiosResponse>): Promise<Body> {
+  async #withRetries<Body>(send: (connection: Connection) => Promise<Answer>): Promise<Body> {
     for (let attempt = 1; ; attempt++) {
       const { status, headers, data } = await send(await this.#connect()).catch((error) => {
         throw new KubernetesError(`the Kubernetes API server is unreachable (${error.code ?? error.name})`);
       });
-      if (status < 300) return data;
+      if (status < 300) return data as Body;
 
       if (status === 401) this.#renewAt = 0;
       if (attempt === ATTEMPTS || (status !== 401 && status !== 429)) {
-        const message = parseJson<{ message?: string }>(data)?.message;
+        const message = parseJson<{ message?: string }>(data as string)?.message;
         throw new KubernetesError(
           `the Kubernetes API server answered ${status}${message ? `: ${message}` : ""}`,
           status,
@@ -143,11 +141,11 @@ export class KubernetesApi {
     if (old && identity(old) === identity(credentials)) this.#connection = { ...old, ...credentials };
     else {
       for (const client of old ? [old.requests, old.watches] : []) client.close().catch(() => {});
-      const options = { connect: credentials.tls, keepAliveTimeout: 60_000 };
+      const options = { connect: credentials.tls, keepAliveTimeout: 60_000, connections: CONNECTIONS };
       this.#connection = {
         ...credentials,
-        requests: new HttpClient(credentials.server, { ...options, connections: CONNECTIONS }),
-        watches: new HttpClient(credentials.server, options),
+        requests: new HttpClient(credentials.server, options),
+        watches: new WatchTransport(credentials),
       };
     }
     this.#renewAt = Date.now() + CREDENTIALS_LIFETIME_MS;

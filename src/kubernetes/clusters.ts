@@ -5,6 +5,7 @@ import { RELEASE_ANNOTATION, SCYLLA_CLUSTER } from "../resources/scylla-cluster.
 import { perList } from "../resources/task-types.ts";
 import type { Log } from "../shared/log.ts";
 import { type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
+import { isDueToDeletedNamespace } from "./namespaces.ts";
 import { type LabelMatcher, parseSelector } from "./selector.ts";
 import { type Resource, resourceOf, resourcePath, Watcher } from "./watcher.ts";
 
@@ -56,21 +57,26 @@ export class Clusters {
     this.#matches = parseSelector(selection.labelSelector);
   }
 
+  /** Not one that could never be listed, where a cluster's absence from the cache says nothing. */
   watchesNamespace(namespace: string): boolean {
+    return this.#selectsNamespace(namespace) && !this.watcher.hasFailedToList(namespace);
+  }
+
+  #selectsNamespace(namespace: string): boolean {
     return this.selection.namespaces.length === 0 || this.selection.namespaces.includes(namespace);
   }
 
   /** Undefined for one that is gone, and for one outside the selection. */
   async readLive({ namespace, name }: ObjectName): Promise<ScyllaCluster | undefined> {
-    if (!this.watchesNamespace(namespace)) return undefined;
-    const raw = await this.api.find<RawCluster>(resourcePath(CLUSTERS, namespace, name));
+    if (!this.#selectsNamespace(namespace)) return undefined;
+    const raw = await this.#find({ namespace, name });
     return raw && this.#matches(raw.metadata.labels) ? trim(raw) : undefined;
   }
 
   /** Leaving the selection is not a deletion, and neither is going down with the CRD. */
   async wasDeleted({ namespace, name }: ObjectName): Promise<boolean> {
-    if (!this.watchesNamespace(namespace)) return false;
-    if (await this.api.find(resourcePath(CLUSTERS, namespace, name), METADATA_ONLY)) return false;
+    if (!this.#selectsNamespace(namespace)) return false;
+    if (await this.#find({ namespace, name }, METADATA_ONLY)) return false;
     // In this order: the CRD is marked for deletion before its objects go, so an unmarked one did not take this one.
     return isCrdServed(this.api, crdNameOf(SCYLLA_CLUSTER));
   }
@@ -87,5 +93,14 @@ export class Clusters {
         status: { managerId: status.managerId ?? null, ...lists },
       },
     });
+  }
+
+  async #find({ namespace, name }: ObjectName, accept?: string): Promise<RawCluster | undefined> {
+    try {
+      return await this.api.find<RawCluster>(resourcePath(CLUSTERS, namespace, name), accept);
+    } catch (error) {
+      if (await isDueToDeletedNamespace(this.api, namespace, error)) return undefined;
+      throw error;
+    }
   }
 }

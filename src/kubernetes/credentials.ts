@@ -1,13 +1,16 @@
+import { X509Certificate } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
+import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
+import tls, { type PeerCertificate } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { load, YAMLException } from "js-yaml";
 
 export interface Credentials {
   server: string;
-  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
+  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized" | "checkServerIdentity">;
   headers: Record<string, string>;
 }
 
@@ -38,9 +41,15 @@ export async function readCredentials(kubeconfig: string | undefined): Promise<C
   const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), `${value}`.trim()]);
   return {
     server: cluster.server,
-    tls: { ca, cert, key, servername, rejectUnauthorized: rejectUnauthorized ?? true },
+    tls: { ca, cert, key, servername, rejectUnauthorized: rejectUnauthorized ?? true, checkServerIdentity },
     headers: Object.fromEntries(headers),
   };
+}
+
+/** An IPv6 pod knows the API server by its address, which Node.js 22.23 and 24.17 fail to find in a certificate. */
+function checkServerIdentity(host: string, certificate: PeerCertificate): Error | undefined {
+  if (isIPv6(host) && new X509Certificate(certificate.raw).checkIP(host)) return undefined;
+  return tls.checkServerIdentity(host, certificate);
 }
 
 function readKubeconfig(file: string): KubeConfig {

@@ -34,13 +34,11 @@ export class OperatorPresence {
   readonly #taskCrd: Watcher<{ metadata: ObjectMeta }, true>;
   #lease: Lease | undefined;
 
-  constructor(api: KubernetesApi, log: Log) {
-    const leases = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
-    this.#leases = new Watcher(
-      api,
-      { resource: leases, fieldSelector: `metadata.name=${LEASE_NAME}`, trim: trimLease },
-      log,
-    );
+  /** A Lease counts only in Manager's namespace, since anyone who may edit some other could make one there. */
+  constructor(api: KubernetesApi, managerNamespace: string, log: Log) {
+    const resource = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
+    const lease = { resource, namespaces: [managerNamespace], fieldSelector: `metadata.name=${LEASE_NAME}` };
+    this.#leases = new Watcher(api, { ...lease, optional: true, trim: trimLease }, log);
     this.#leases.onChange = () => this.#setLease(liveLease(this.#leases.items.values()));
 
     const crd = { resource: CRDS, fieldSelector: `metadata.name=${TASK_CRD}`, metadataOnly: true };

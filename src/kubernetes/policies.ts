@@ -6,6 +6,7 @@ import { perList } from "../resources/task-types.ts";
 import type { Log } from "../shared/log.ts";
 import { hasStatus, type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { isCrdServed } from "./clusters.ts";
+import { isDueToDeletedNamespace } from "./namespaces.ts";
 import { resourceOf, resourcePath, Watcher } from "./watcher.ts";
 
 const POLICIES = resourceOf(TASK_POLICY);
@@ -39,6 +40,7 @@ export class Policies {
       const raw = await this.api.find<RawPolicy>(resourcePath(POLICIES, namespace, name));
       return raw && trim(raw);
     } catch (error) {
+      if (await isDueToDeletedNamespace(this.api, namespace, error)) return undefined;
       // Authorization comes before routing, so a kind that is not installed can be forbidden too.
       if (hasStatus(error, 403) && !(await isCrdServed(this.api, crdNameOf(TASK_POLICY)))) return undefined;
       throw error;

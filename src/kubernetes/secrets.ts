@@ -48,7 +48,7 @@ export class Secrets {
 
   /** Undefined where the watch cannot tell. */
   tokenVersion(cluster: ObjectName): string | undefined {
-    return this.watcher.outage ? undefined : this.watcher.items.get(keyOf(cluster) + TOKEN_SUFFIX);
+    return this.watcher.outageIn(cluster.namespace) ? undefined : this.watcher.items.get(keyOf(cluster) + TOKEN_SUFFIX);
   }
 
   async readToken({ namespace, name }: ObjectName): Promise<{ version: string; token: string }> {

@@ -12,6 +12,7 @@ import {
   METADATA_ONLY_LIST,
   type ObjectMeta,
 } from "./api.ts";
+import { isDueToDeletedNamespace } from "./namespaces.ts";
 
 export interface Resource {
   /** Such as `/api/v1`. */
@@ -31,7 +32,7 @@ export interface WatcherOptions<Raw, Item> {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
-  /** The kind may not be installed, or not yet. */
+  /** The kind may not be installed, or the namespace may not exist, and that is no outage. */
   optional?: boolean;
   /** Keeps the fields that are used, or nothing of the object. */
   trim(raw: Raw): Item | undefined;
@@ -40,18 +41,23 @@ export interface WatcherOptions<Raw, Item> {
 type Listener<Item> = (key: string, before: Item | undefined, after: Item | undefined) => void;
 
 const PAGE_SIZE = 250;
-/** The server ends each watch after this long. One that outlasts it has gone silent, and is dropped. */
-const WATCH_SECONDS = 10;
-const SILENCE_MS = (WATCH_SECONDS + 3) * 1000;
+const OPENING_MS = 15_000;
+/** How long a watch may outlast the time that the server was given for it. */
+const GRACE_MS = 3000;
 const LONGEST_PAUSE_MS = 2000;
+/** A right that is missing takes a person to grant it. */
+const LONGEST_PAUSE_IF_FORBIDDEN_MS = 30_000;
 
 /** A cache of one kind of object, by `namespace/name`, that lists in pages and then follows a watch for good. */
 export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
   readonly items = new Map<string, Item>();
   onChange: Listener<Item> = () => {};
+  /** For when the right to watch a namespace is lost. */
+  onForbidden: (namespace: string) => void = () => {};
   /** Why the cache may be behind, by namespace. */
   readonly #outages = new Map<string, string>();
   readonly #listed = new Set<string>();
+  readonly #tried = new Set<string>();
   readonly #namespaces: string[];
 
   constructor(
@@ -64,12 +70,27 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       this.#outages.set(namespace, `${options.resource.plural}: not listed yet`);
   }
 
+  /** Why the cache may be behind in any of its namespaces. */
   get outage(): string | undefined {
     return this.#outages.values().next().value;
   }
 
+  /** Set only while no namespace at all can be watched. */
+  get totalOutage(): string | undefined {
+    return this.#outages.size === this.#namespaces.length ? this.outage : undefined;
+  }
+
+  outageIn(namespace: string): string | undefined {
+    return this.#outages.get(namespace) ?? this.#outages.get("");
+  }
+
+  /** A namespace whose list has failed does not hold up those that were listed. */
   get hasListed(): boolean {
-    return this.#listed.size === this.#namespaces.length;
+    return this.#listed.size > 0 && this.#tried.size === this.#namespaces.length;
+  }
+
+  hasFailedToList(namespace: string): boolean {
+    return this.#tried.has(namespace) && !this.#listed.has(namespace);
   }
 
   /** Resolves once each first list has ended, well or not. */
@@ -81,14 +102,15 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
 
   /** The objects as they are now, past the cache. */
   async readLive(): Promise<Item[]> {
-    const page = await this.#readPage("", undefined);
-    return (page.items ?? []).flatMap((raw) => this.options.trim(raw) ?? []);
+    const pages = await Promise.all(this.#namespaces.map((namespace) => this.#readPage(namespace, undefined)));
+    return pages.flatMap(({ items }) => items ?? []).flatMap((raw) => this.options.trim(raw) ?? []);
   }
 
   async #follow(namespace: string, signal: AbortSignal, tried: () => void): Promise<void> {
     const position: { version?: string } = {};
     for (let failures = 0; !signal.aborted; ) {
       const began = Date.now();
+      let longestPause = LONGEST_PAUSE_MS;
       try {
         position.version ??= await this.#list(namespace);
         tried();
@@ -96,27 +118,35 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
         failures = Date.now() - began < 1000 ? failures + 1 : 0;
       } catch (error) {
         failures++;
-        if (!signal.aborted) this.#noteFailure(namespace, position, error);
+        if (hasStatus(error, 403)) longestPause = LONGEST_PAUSE_IF_FORBIDDEN_MS;
+        await this.#noteFailure(namespace, position, error, signal);
         tried();
       }
-      const pause = Math.min(50 * 2 ** failures, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2);
+      const pause = Math.min(50 * 2 ** failures, longestPause) * (0.5 + Math.random() / 2);
       if (failures) await sleep(pause, undefined, { ref: false });
     }
   }
 
-  #noteFailure(namespace: string, position: { version?: string }, error: unknown): void {
-    const { plural } = this.options.resource;
+  async #noteFailure(namespace: string, position: { version?: string }, error: unknown, stop: AbortSignal) {
+    if (stop.aborted) return;
+    const { resource, optional } = this.options;
     // 410: the version is too old. 504: it is too new, as after etcd was restored.
-    if ([404, 410, 504].some((status) => hasStatus(error, status))) position.version = undefined;
+    if ([403, 404, 410, 504].some((status) => hasStatus(error, status))) position.version = undefined;
     if (hasStatus(error, 410)) return;
-    if (this.options.optional && hasStatus(error, 404)) {
-      this.#finishList(namespace, new Set());
-      return;
-    }
-    const outage = `${plural}: ${messageOf(error)}`;
-    if (this.#outages.get(namespace) !== outage)
-      this.log.warn({ namespace, error: outage }, "cannot watch Kubernetes, so edits may be seen late; trying again");
-    this.#outages.set(namespace, outage);
+    const isGone = await isDueToDeletedNamespace(this.api, namespace, error);
+    if (optional && (isGone || hasStatus(error, 404))) return this.#finishList(namespace, new Set(), undefined);
+    const outage = `${resource.plural}: ${isGone ? "the namespace does not exist" : messageOf(error)}`;
+    if (this.#outages.get(namespace) === outage) return;
+    this.log.warn({ namespace, error: outage }, "cannot watch Kubernetes, so edits may be seen late; trying again");
+    if (isGone) this.#finishList(namespace, new Set(), outage);
+    else this.#setOutage(namespace, outage);
+    if (hasStatus(error, 403)) this.onForbidden(namespace);
+  }
+
+  #setOutage(namespace: string, outage: string | undefined): void {
+    this.#tried.add(namespace);
+    if (outage) this.#outages.set(namespace, outage);
+    else this.#outages.delete(namespace);
   }
 
   async #list(namespace: string): Promise<string> {
@@ -127,7 +157,8 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       if (metadata.continue) next = this.#readPage(namespace, metadata.continue);
       for (const raw of items ?? []) seen.add(this.#store(raw, true));
       if (metadata.continue) continue;
-      this.#finishList(namespace, seen);
+      // Only an open watch ends an outage, since a list may be allowed where a watch is not.
+      this.#finishList(namespace, seen, this.#tried.has(namespace) ? this.#outages.get(namespace) : undefined);
       return metadata.resourceVersion;
     }
   }
@@ -140,29 +171,33 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     });
   }
 
-  #finishList(namespace: string, seen: Set<string>): void {
+  #finishList(namespace: string, seen: Set<string>, outage: string | undefined): void {
     for (const [key, before] of this.items) {
       if (seen.has(key) || (namespace && !key.startsWith(`${namespace}/`))) continue;
       this.items.delete(key);
       this.onChange(key, before, undefined);
     }
     this.#listed.add(namespace);
-    this.#outages.delete(namespace);
+    this.#setOutage(namespace, outage);
   }
 
   async #watch(namespace: string, position: { version?: string }, stop: AbortSignal): Promise<void> {
-    const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
+    const query = { watch: true, allowWatchBookmarks: true };
     const ending = new AbortController();
     const end = () => ending.abort(new KubernetesError("the watch went silent"));
-    const silence = setTimeout(end, SILENCE_MS).unref();
+    let silence = setTimeout(end, OPENING_MS).unref();
     stop.addEventListener("abort", end);
     try {
       const path = this.#path(namespace, { ...query, resourceVersion: position.version });
       const accept = this.options.metadataOnly ? METADATA_ONLY : undefined;
-      const input = await this.api.stream({ path, accept }, ending.signal);
-      this.#outages.delete(namespace);
+      const { events, seconds } = await this.api.stream({ path, accept }, ending.signal);
+      clearTimeout(silence);
+      silence = setTimeout(end, seconds * 1000 + GRACE_MS).unref();
+      this.#setOutage(namespace, undefined);
       // Dropping the watch raises an error on both, after the loop has stopped listening for it.
-      const lines = createInterface({ input: input.on("error", () => {}) }).on("error", () => {});
+      const lines = createInterface({ input: events.on("error", () => {}) }).on("error", () => {});
+      // An HTTP/2 stream that loses its connection may close with neither an end nor an error.
+      events.on("close", () => lines.close());
       for await (const line of lines) {
         silence.refresh();
         const { type, object } = parseEvent<Raw>(line);

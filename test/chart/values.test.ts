@@ -9,6 +9,7 @@ describe("values.schema.json", () => {
     ["nodeselector", { redis: { nodeselector: {} } }],
     ["efect", { tolerations: [{ key: "a", efect: "NoSchedule" }] }],
     ["nodeAfinity", { redis: { affinity: { nodeAfinity: {} } } }],
+    ["digest", { image: { digest: "0123" } }],
     ["onDelete", { onDelete: "delete" }],
     ["resyncInterval", { resyncInterval: "60" }],
     ["watchNamespaces", { watchNamespaces: ["a,b"] }],
@@ -39,10 +40,11 @@ test("settings become the service's variables", async () => {
     extraEnv: [{ name: "TZ", value: "UTC" }],
   });
   expect(plainEnv(podOf(objects).containers[0])).toEqual({
-    HOST: "0.0.0.0",
+    HOST: "::",
     PORT: "8080",
     REDIS_URL: `redis://${REDIS}.ops.svc:6379`,
     MANAGER_URL: "https://manager.example/api/v1",
+    MANAGER_NAMESPACE: "scylla-manager",
     MANAGER_TIMEOUT: "90s",
     WATCH_NAMESPACES: "prod,staging",
     LABEL_SELECTOR: "team=db,tier in (a,b),zone notin (c),backup,!legacy",
@@ -59,7 +61,41 @@ test("settings become the service's variables", async () => {
     "customresourcedefinitions",
     "customresourcedefinitions",
     "leases",
+    "namespaces",
   ]);
+});
+
+test.for([
+  [{ url: "https://manager.ops.svc.cluster.local:5443/api/v1" }, "ops"],
+  [{ url: "http://proxy.edge.svc", namespace: "ops" }, "ops"],
+  [{ url: "http://[fd00::1]:5080" }, "scylla-manager"],
+])("with the Manager %j, the Lease is looked for in %s", async ([manager, namespace]) => {
+  const objects = await render({ manager });
+  expect(plainEnv(podOf(objects).containers[0]).MANAGER_NAMESPACE).toBe(namespace);
+  const roles = objects.filter(({ rules }) => rules?.some(({ resources }) => resources.includes("leases")));
+  // Only the release's own namespace is sure to exist.
+  expect(roles.map(({ metadata }) => metadata.namespace)).toEqual([namespace === "ops" ? "ops" : undefined]);
+});
+
+test("a digest pins an image, and Redis's name has its registry", async () => {
+  const digest = `sha256:${"0".repeat(64)}`;
+  const objects = await render({ image: { tag: "next", digest } });
+  expect([SERVICE, REDIS].map((name) => podOf(objects, name).containers[0].image)).toEqual([
+    `scylla-task-sync:next@${digest}`,
+    "docker.io/library/redis:8.2-alpine",
+  ]);
+});
+
+test("commonLabels are on every object and pod, and change no selector", async () => {
+  const enabled = { enabled: true };
+  const values = { watchNamespaces: ["a"], metrics: { serviceMonitor: enabled, rules: enabled, dashboard: enabled } };
+  const commonLabels = { team: "007", "app.kubernetes.io/name": "x", "app.kubernetes.io/component": "service" };
+  const [plain, labelled] = [await render(values), await render({ ...values, commonLabels })];
+  const labelsOf = (objects) =>
+    objects.flatMap((object) => [object, object.spec?.template ?? []].flat()).map(({ metadata }) => metadata.labels);
+  expect(labelsOf(labelled)).toEqual(labelsOf(plain).map((labels) => ({ ...labels, team: "007" })));
+  const selectorsOf = (objects) => objects.map(({ spec }) => [spec?.selector, spec?.podSelector, spec?.ingress]);
+  expect(selectorsOf(labelled)).toEqual(selectorsOf(plain));
 });
 
 test("each certificate variable names a mounted key, and the probes follow HTTPS", async () => {

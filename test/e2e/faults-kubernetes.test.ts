@@ -3,6 +3,7 @@ import { createAccount } from "../../dev/soak/account.ts";
 import { startApiProxy } from "../../dev/soak/api-proxy.ts";
 import { startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { openSyncedSite } from "../support/faults.ts";
+import { startRelay } from "../support/relay.ts";
 import { NIGHTLY, useStack } from "../support/stack.ts";
 
 vi.setConfig({ maxConcurrency: 5 });
@@ -17,8 +18,11 @@ async function openBehindProxy(context) {
 
 describe.concurrent("the API server", () => {
   test("leaves the watch silent", async (context) => {
-    const { proxy, site } = await openBehindProxy(context);
-    proxy.silenceWatches();
+    const relay = await startRelay(stack.kube.url);
+    context.onTestFinished(() => relay.close());
+    const KUBECONFIG = await stack.kube.writeKubeconfig({ server: relay.url });
+    const site = await openSyncedSite(stack, context, { KUBECONFIG });
+    relay.silence(({ offersHttp2 }) => offersHttp2);
     await site.editTwoTasks();
     await site.expectUnharmed();
   });

@@ -20,7 +20,7 @@ async function expectObserving(site, expect, why) {
 }
 
 describe("beside Scylla Operator", () => {
-  test("nothing is written while its old controller holds its Lease, in whatever namespace", async (context) => {
+  test("nothing is written while its old controller holds its Lease, which counts in Manager's namespace alone", async (context) => {
     const { expect } = context;
     const site = await openSite(stack, context);
     await site.create({ backups: [NIGHTLY] });
@@ -31,7 +31,12 @@ describe("beside Scylla Operator", () => {
       renewTime: new Date().toISOString().replace("Z", "000Z"),
     };
     await site.send("POST", leases, { metadata: { name: "scylla-manager-controller-lock" }, spec });
-    await site.start();
+    const elsewhere = await openSite(stack, context);
+    await elsewhere.create({ backups: [NIGHTLY] });
+    await elsewhere.start();
+    await elsewhere.inSync();
+
+    await site.start({ MANAGER_NAMESPACE: site.namespace });
     await expectObserving(site, expect, /scylla-manager-controller holds the Lease/);
 
     // It runs out with no further event, as when the pod was killed.

@@ -8,6 +8,7 @@ import { OWN_CRD } from "../../dev/stack/manifests.ts";
 import { KubernetesApi } from "../../src/kubernetes/api.ts";
 import { readCredentials } from "../../src/kubernetes/credentials.ts";
 import { resourcePath, Watcher } from "../../src/kubernetes/watcher.ts";
+import { startRelay } from "../support/relay.ts";
 import { spyLog } from "./support.ts";
 
 const CONFIG_MAPS = { root: "/api/v1", plural: "configmaps" };
@@ -104,7 +105,7 @@ test("lists again after a 410, and notices what was deleted meanwhile, in that n
   expect(log.warn).not.toHaveBeenCalled();
 });
 
-test("drops a watch that has been silent for 13 seconds, and goes on from where it was", async () => {
+test("without HTTP/2, drops a watch that outlasts its time, and goes on from where it was", async () => {
   const space = await openNamespace();
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
   onTestFinished(() => vi.useRealTimers());
@@ -112,11 +113,47 @@ test("drops a watch that has been silent for 13 seconds, and goes on from where 
   proxy.silenceWatches();
   await space.set("first", "edited");
   const [, signal] = watches.mock.lastCall;
-  vi.advanceTimersByTime(13_000);
+  vi.advanceTimersByTime(28_000);
   expect(signal.aborted).toBe(true);
   await holds({ [`${space.namespace}/first`]: "edited" });
   expect(changes.map(([, , after]) => after)).toEqual(["new", "edited"]);
   expect([watcher.outage, lists.mock.calls.length]).toEqual([undefined, 1]);
+});
+
+test("over HTTP/2, keeps a watch whose pings are answered, and replaces one whose pings are not", async () => {
+  const { namespace, create, set } = await openNamespace();
+  const relay = await startRelay(kube.url);
+  onTestFinished(() => relay.close());
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { watcher, holds, lists, watches, log } = await startWatcher(
+    { namespaces: [namespace] },
+    { server: relay.url },
+  );
+  await create("a");
+  // expect.poll would move the clock.
+  const roundTrip = async (value) => {
+    const changed = new Promise((resolve) => {
+      watcher.onChange = (_key, _before, after) => after === value && resolve();
+    });
+    await set("a", value);
+    await changed;
+  };
+  for (let ping = 0; ping < 5; ping++) {
+    await roundTrip(`before ${ping}`);
+    await roundTrip(`just before ${ping}`);
+    vi.advanceTimersByTime(10_000);
+  }
+  await roundTrip("last");
+  expect(watches.mock.settledResults).toMatchObject([{ value: { seconds: 100 } }]);
+
+  relay.silence();
+  await set("a", "unseen");
+  vi.advanceTimersByTime(20_000);
+  expect(watches.mock.settledResults[0].value.events.destroyed).toBe(true);
+  await holds({ [`${namespace}/a`]: "unseen" });
+  expect([watches.mock.calls.length, lists.mock.calls.length]).toEqual([2, 1]);
+  expect(log.warn.mock.calls).toMatchObject([[{ error: "configmaps: the watch went silent" }, expect.anything()]]);
 });
 
 test("takes an optional kind that is not installed for empty, and finds it later; a required one is an outage", async () => {

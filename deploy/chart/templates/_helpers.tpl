@@ -25,10 +25,25 @@ app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Selectors tell the two workloads apart by their component, so it cannot be common to both. */}}
+{{- define "sync.commonLabels" -}}
+{{ omit (.Values.commonLabels | default dict) "app.kubernetes.io/component" | toYaml }}
+{{- end }}
+
 {{- define "sync.labels" -}}
-{{ include "sync.releaseLabels" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- $own := dict "app.kubernetes.io/version" .Chart.AppVersion "app.kubernetes.io/managed-by" .Release.Service -}}
+{{ merge $own (include "sync.releaseLabels" . | fromYaml) (include "sync.commonLabels" . | fromYaml) | toYaml }}
+{{- end }}
+
+{{/* Takes an image's values. With a digest, the tag is only for people to read. */}}
+{{- define "sync.image" -}}
+{{ list (list .repository .tag | compact | join ":") .digest | compact | join "@" | quote }}
+{{- end }}
+
+{{/* As the service itself would choose it. The roles need to know it too. */}}
+{{- define "sync.managerNamespace" -}}
+{{- $service := regexFind `^[^.]+\.[^.]+\.svc(\.|$)` (urlParse .Values.manager.url).hostname | lower -}}
+{{ .Values.manager.namespace | default (splitList "." $service | rest | first) | default "scylla-manager" }}
 {{- end }}
 
 {{- define "sync.serviceSelector" -}}

@@ -1,9 +1,10 @@
 {{- $values := .Values }}
 {{- $scheme := empty $values.tlsSecret | ternary "HTTP" "HTTPS" }}
 {{- $settings := dict
-  "HOST" "0.0.0.0"
+  "HOST" "::"
   "PORT" "8080"
   "MANAGER_URL" $values.manager.url
+  "MANAGER_NAMESPACE" (include "sync.managerNamespace" .)
   "MANAGER_TIMEOUT" $values.manager.timeout
   "WATCH_NAMESPACES" (join "," $values.watchNamespaces)
   "LABEL_SELECTOR" (include "sync.labelSelectorText" ($values.labelSelector | default dict))
@@ -42,7 +43,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "sync.serviceSelector" . | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- merge (include "sync.serviceSelector" . | fromYaml) ($values.podLabels | default dict) (include "sync.commonLabels" . | fromYaml) | toYaml | nindent 8 }}
       {{- with $values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -54,7 +55,7 @@ spec:
       {{- include "sync.podSettings" (dict "root" . "values" $values) | nindent 6 }}
       containers:
         - name: service
-          image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "sync.image" (merge (dict) $values.image (dict "tag" .Chart.AppVersion)) }}
           imagePullPolicy: {{ $values.image.pullPolicy }}
           args: [run]
           env:

@@ -20,13 +20,31 @@
   verbs: [create]
 {{- end }}
 
+{{- define "sync.leaseRules" -}}
+# To see whether the controller of an Operator before 1.18 is active.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [scylla-manager-controller-lock]
+  verbs: [list, watch]
+{{- end }}
+
 {{- define "sync.grantee" -}}
 - kind: ServiceAccount
   name: {{ include "sync.name" . }}
   namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 
-{{- $name := include "sync.globalName" . -}}
+{{- $name := include "sync.globalName" . }}
+{{- $roles := list }}
+{{- range .Values.watchNamespaces }}
+{{- $roles = append $roles (dict "name" $name "namespace" . "rules" "sync.watchRules") }}
+{{- end }}
+{{- /* A Role in a namespace that does not exist would fail the install. `helm template` finds none. */}}
+{{- $managerNamespace := include "sync.managerNamespace" . }}
+{{- $hasLeaseRole := or (has $managerNamespace (append (.Values.watchNamespaces | default list) .Release.Namespace)) (lookup "v1" "Namespace" "" $managerNamespace) }}
+{{- if $hasLeaseRole }}
+{{- $roles = append $roles (dict "name" (printf "%s.lease" $name) "namespace" $managerNamespace "rules" "sync.leaseRules") }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -51,20 +69,23 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [scyllaclusters.scylla.scylladb.com, scyllataskpolicies.scylla-task-sync.dev]
     verbs: [get]
-  # To see whether the Operator's own sync is active: from 1.18 by this CRD, and before that by this Lease.
+  # To see whether the Operator's own sync is active, from 1.18.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [scylladbmanagertasks.scylla.scylladb.com]
     verbs: [list, watch]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [scylla-manager-controller-lock]
-    verbs: [list, watch]
-  {{- if not .Values.instanceId }}
-  # Its uid is the default instance id.
+  {{- if not $hasLeaseRole }}
+  {{- include "sync.leaseRules" . | nindent 2 }}
+  {{- end }}
+  {{- $namespaces := list }}
+  {{- range $roles }}
+  {{- $namespaces = append $namespaces .namespace }}
+  {{- end }}
+  {{- with append $namespaces (empty .Values.instanceId | ternary "kube-system" "") | compact | uniq }}
+  # To tell a deleted namespace from a lost right. The uid of kube-system is the default instance id.
   - apiGroups: [""]
     resources: [namespaces]
-    resourceNames: [kube-system]
+    resourceNames: {{ toJson . }}
     verbs: [get]
   {{- end }}
   {{- if not .Values.watchNamespaces }}
@@ -80,26 +101,26 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }} }
 subjects:
   {{- include "sync.grantee" . | nindent 2 }}
-{{- range .Values.watchNamespaces }}
+{{- range $roles }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ $name }}
-  namespace: {{ quote . }}
+  name: {{ .name }}
+  namespace: {{ quote .namespace }}
   labels:
     {{- include "sync.labels" $ | nindent 4 }}
 rules:
-  {{- include "sync.watchRules" $ | nindent 2 }}
+  {{- include .rules $ | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ $name }}
-  namespace: {{ quote . }}
+  name: {{ .name }}
+  namespace: {{ quote .namespace }}
   labels:
     {{- include "sync.labels" $ | nindent 4 }}
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }} }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .name }} }
 subjects:
   {{- include "sync.grantee" $ | nindent 2 }}
 {{- end }}

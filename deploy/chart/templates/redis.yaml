@@ -27,13 +27,13 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "sync.redisSelector" . | nindent 8 }}
+        {{- merge (include "sync.redisSelector" . | fromYaml) (include "sync.commonLabels" . | fromYaml) | toYaml | nindent 8 }}
     spec:
       automountServiceAccountToken: false
       {{- include "sync.podSettings" (dict "root" . "values" $redis) | nindent 6 }}
       containers:
         - name: redis
-          image: {{ printf "%s:%s" $redis.image.repository $redis.image.tag | quote }}
+          image: {{ include "sync.image" $redis.image }}
           imagePullPolicy: {{ $redis.image.pullPolicy }}
           command: [redis-server]
           # Everything in Redis can be rebuilt, so nothing is saved; but an evicted key would corrupt the queue.

@@ -1,0 +1,101 @@
+import { expect, test } from "vitest";
+import { ensureNamespace } from "../../dev/stack/api-client.ts";
+import { createCluster } from "../../dev/stack/clusters.ts";
+import { startRelay } from "../support/relay.ts";
+import { NIGHTLY, openSite, useStack } from "../support/stack.ts";
+import { release, SERVICE } from "./helm.ts";
+
+const stack = useStack();
+const RBAC = "/apis/rbac.authorization.k8s.io/v1";
+
+test("a namespace that is forbidden, or deleted, affects only itself", async (context) => {
+  const { kube } = stack;
+  const site = await openSite(stack, context);
+  const tenant = "tenant";
+  const key = `${tenant}/db`;
+  await site.create({ backups: [NIGHTLY] });
+  await createCluster(kube, { namespace: tenant, name: "db", backups: [NIGHTLY] });
+  const watchNamespaces = [site.namespace, tenant];
+  await release(kube, "install", "ops", { watchNamespaces });
+  const relay = await startRelay(kube.url);
+  context.onTestFinished(() => relay.close());
+  const KUBECONFIG = await kube.writeKubeconfig({
+    server: relay.url,
+    token: await kube.serviceAccountToken("ops", SERVICE),
+  });
+  const start = (env) => site.start({ KUBECONFIG, WATCH_NAMESPACES: watchNamespaces.join(), ...env });
+  const metrics = async () => (await fetch(`${site.services.at(-1).url}/metrics`)).text();
+  const shows = (line) => expect.poll(metrics).toContain(`scylla_task_sync_${line}`);
+  const isEnabled = () => site.manager.tasks(key).map(({ enabled }) => Boolean(enabled));
+  async function expectOthersServed(retention) {
+    await shows(`namespace_watched{cluster_namespace="${tenant}"} 0`);
+    await site.edit({ backups: [{ ...NIGHTLY, retention }] });
+    await site.statusShows({ backups: [{ retention }] });
+    await shows(`cluster_error{cluster_namespace="${site.namespace}",cluster="db"} 0`);
+    expect(await site.services.at(-1).isReady()).toBe(true);
+    expect((await site.api("GET", "/v1/clusters")).status).toBe(200);
+  }
+
+  const first = await start();
+  await shows(`cluster_error{cluster_namespace="${tenant}",cluster="db"} 0`);
+  const bindings = `${RBAC}/namespaces/${tenant}/rolebindings`;
+  const { metadata, ...binding } = await site.send("GET", `${bindings}/${SERVICE}.ops`);
+  const revoke = () => site.send("DELETE", `${bindings}/${metadata.name}`);
+  await revoke();
+  // An open watch outlives the right to it.
+  relay.drop(({ offersHttp2 }) => offersHttp2);
+  await shows(`cluster_error{cluster_namespace="${tenant}",cluster="db"} 1`);
+  await expectOthersServed(8);
+
+  await first.stop();
+  const second = await start({ RESYNC_INTERVAL: "1s" });
+  await expectOthersServed(9);
+  await expect.poll(second.output).toMatch(/"namespace":"tenant".*403.*cannot watch Kubernetes/);
+  expect(isEnabled()).toEqual([true]);
+
+  await site.send("POST", bindings, { ...binding, metadata: { name: metadata.name } });
+  await shows(`namespace_watched{cluster_namespace="${tenant}"} 1`);
+  await shows(`cluster_error{cluster_namespace="${tenant}",cluster="db"} 0`);
+
+  // What the namespace controller would do, with the service's rights going first.
+  await revoke();
+  const terminating = await site.send("DELETE", `/api/v1/namespaces/${tenant}`);
+  await site.send("DELETE", `/apis/scylla.scylladb.com/v1/namespaces/${tenant}/scyllaclusters`);
+  await site.send("PUT", `/api/v1/namespaces/${tenant}/finalize`, { ...terminating, spec: { finalizers: [] } });
+  relay.drop(({ offersHttp2 }) => offersHttp2);
+  await expect.poll(isEnabled).toEqual([false]);
+  await expectOthersServed(10);
+  expect(await metrics()).not.toContain(`"${tenant}",cluster=`);
+});
+
+test("the right to see the Lease is narrowed to Manager's namespace, once that exists", async () => {
+  const { kube } = stack;
+  const values = { manager: { namespace: "manager" } };
+  await release(kube, "install", "early", values);
+  const token = await kube.serviceAccountToken("early", SERVICE);
+  const query = "fieldSelector=metadata.name=scylla-manager-controller-lock";
+  const statusIn = async (namespace) =>
+    (
+      await kube.request("GET", `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases?${query}`, undefined, {
+        token,
+      })
+    ).status;
+  await expect.poll(() => statusIn("manager")).toBe(200);
+  await ensureNamespace(kube.request, "manager");
+  await release(kube, "upgrade", "early", values);
+  await expect.poll(async () => [await statusIn("manager"), await statusIn("default")]).toEqual([200, 403]);
+});
+
+test("Kubernetes's own roles select the chart's, so that admin and edit write policies, and view reads them", async () => {
+  const get = async (path) => (await stack.kube.request("GET", `${RBAC}/clusterroles${path}`)).body;
+  await release(stack.kube, "install", "users");
+  const mayCreate = {};
+  for (const name of ["admin", "edit", "view"]) {
+    const [{ matchLabels }] = (await get(`/${name}`)).aggregationRule.clusterRoleSelectors;
+    const { items } = await get(`?labelSelector=${new URLSearchParams(matchLabels)}`);
+    const [rule] = items.find(({ metadata }) => metadata.name.startsWith(`${SERVICE}.users.`)).rules;
+    expect(rule).toMatchObject({ resources: ["scyllataskpolicies"], verbs: expect.arrayContaining(["list"]) });
+    mayCreate[name] = rule.verbs.includes("create");
+  }
+  expect(mayCreate).toEqual({ admin: true, edit: true, view: false });
+});
