@@ -37,6 +37,7 @@ export function serveHttp(backend: Backend, incoming: IncomingMessage, response:
     },
     drop: () => void response.destroy(),
     gone: () => new Promise((resolve) => response.once("close", resolve)),
+    hasLeft: () => response.destroyed,
     flood: (bytes, entry) => flood(response, bytes, entry),
   };
   const chunks: Buffer[] = [];
@@ -63,6 +64,7 @@ export async function serveCall(backend: Backend, method: string, path: string, 
       new Promise((resolve) => {
         onDrop = resolve;
       }),
+    hasLeft: () => false,
     async flood(bytes, entry) {
       // With no stream to cut off, the start of the array is as unreadable as all of it.
       const text = `[${FILLER}`.slice(0, bytes);

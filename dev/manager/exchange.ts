@@ -29,6 +29,7 @@ export interface Caller {
   drop(): void;
   /** Resolves when the caller has left or been dropped. */
   gone(): Promise<void>;
+  hasLeft(): boolean;
   flood(bytes: number, entry: LoggedRequest): Promise<void>;
 }
 
@@ -94,6 +95,7 @@ export async function exchange(backend: Backend, arrival: Arrival, caller: Calle
   const [pathname = "", ...query] = path.split("?");
   const text = bytes.toString();
   const request: ApiRequest = {
+    hasLeft: caller.hasLeft,
     method,
     pathname,
     query: new URLSearchParams(query.join("?")),

@@ -111,15 +111,15 @@ export class Manager {
     for (const task of tasks.live()) tasks.delete(task);
   }
 
-  async createTask(registration: Registration, request: Task): Promise<Task> {
+  async createTask(registration: Registration, request: Task, hasLeft: () => boolean): Promise<Task> {
     if (request.type === "backup" && !isObject(request.properties)) throw new HandlerCrash();
-    await this.checkTask(registration, request, "create task");
+    await this.checkTask(registration, request, "create task", hasLeft);
     return within("create task", () => registration.tasks.create(request));
   }
 
-  async updateTask(registration: Registration, task: Task, request: Task): Promise<void> {
+  async updateTask(registration: Registration, task: Task, request: Task, hasLeft: () => boolean): Promise<void> {
     const context = `update task ${quote(task.id)}`;
-    await this.checkTask(registration, request, context);
+    await this.checkTask(registration, request, context, hasLeft);
     within(context, () => registration.tasks.update(task, request));
   }
 
@@ -178,15 +178,24 @@ export class Manager {
     }
   }
 
-  private checkTask(registration: Registration, task: Task, context: string): Promise<void> {
+  /** Manager checks a task under its request's context, so it stores nothing for a caller who leaves meanwhile. */
+  private async checkTask(
+    registration: Registration,
+    task: Task,
+    context: string,
+    hasLeft: () => boolean,
+  ): Promise<void> {
+    const hadLeft = hasLeft();
     const { release, buckets } = this.conditions;
     const checkTarget = task.type === "backup" ? checkBackup : task.type === "repair" ? checkRepair : undefined;
-    return this.slowly(() => {
+    await this.slowly(() => {
       within(`create ${task.type} target`, () =>
         checkTarget?.(task.properties, () => this.connect(registration), release, buckets),
       );
       within(context, () => registration.tasks.check(task, release));
     });
+    // A request that a fault has delayed stands for one that was past its check when the caller left.
+    if (hasLeft() && !hadLeft) throw failure(`create ${task.type} target: context canceled`);
   }
 
   private checkConnectivity(cluster: Cluster, old: Cluster | undefined): void {

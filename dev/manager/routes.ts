@@ -11,6 +11,7 @@ import { clusterStatus } from "./status.ts";
 import { decodeTask, parseStatus, parseTaskType, type Task, wireRun, wireTask } from "./task.ts";
 
 export interface ApiRequest {
+  hasLeft(): boolean;
   method: string;
   /** Still percent-encoded, without the query. */
   pathname: string;
@@ -110,7 +111,7 @@ function tasksHandlers(manager: Manager, request: ApiRequest, registration: Regi
     POST: async () => {
       const sent = parseRequest(() => decodeTask(request.body, registration.cluster.id, release));
       if (sent.id !== NIL_UUID) throw invalid(`malformed request: unexpected ID ${quote(sent.id)}`);
-      const { type, id } = await manager.createTask(registration, sent);
+      const { type, id } = await manager.createTask(registration, sent, request.hasLeft);
       return { status: 201, location: request.pathname.replace(/tasks\/?$/, `task/${type}/${id}`) };
     },
   };
@@ -123,7 +124,7 @@ function taskHandlers(manager: Manager, request: ApiRequest, registration: Regis
     PUT: async () => {
       const decoded = parseRequest(() => decodeTask(request.body, task.clusterId, release));
       const sent = { ...decoded, id: task.id, type: task.type };
-      await manager.updateTask(registration, task, sent);
+      await manager.updateTask(registration, task, sent, request.hasLeft);
       return json(wireTask(sent, release));
     },
     DELETE: () => {

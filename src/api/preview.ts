@@ -1,8 +1,8 @@
 import type { Sources } from "../controllers/cluster/cluster-plan.ts";
 import { ClusterPlanner } from "../controllers/cluster/cluster-plan.ts";
-import { cqlErrors, describeCqlWrite } from "../controllers/cluster/cql.ts";
 import type { Directory } from "../controllers/cluster/directory.ts";
 import { Blocked } from "../controllers/cluster/failure.ts";
+import { describeLoginWrite, loginErrors, loginRenames } from "../controllers/cluster/logins.ts";
 import type { Observation, Observer } from "../controllers/cluster/observe.ts";
 import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { readStored } from "../controllers/cluster/state.ts";
@@ -14,14 +14,13 @@ import type { Proposal } from "../manifests/proposal.ts";
 import type { Claims } from "../queue/claims.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
-import { CQL_FIELDS, type Policy, type PolicySpec } from "../resources/policy.ts";
+import type { Policy, PolicySpec } from "../resources/policy.ts";
 import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { emptyStatus } from "../resources/scylla-cluster.ts";
 import { describeTask, ownsSnapshots } from "../resources/task-types.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL } from "../tasks/labels.ts";
 import { hasRun } from "../tasks/model.ts";
-import type { Change } from "../tasks/plan/diff.ts";
 import { oldManagerError } from "../tasks/plan/registration.ts";
 import type { Report } from "../tasks/status/report.ts";
 import { listedTasks } from "../tasks/status/report.ts";
@@ -73,13 +72,13 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
   const view = () => viewSteps(plan.steps, planner.facts, Date.now());
   const firstView = view();
   const steps = (await planner.answerQuestions(sources)) ? view() : firstView;
-  const { token, inManager, cql } = current;
+  const { token, inManager, logins } = current;
   const held = inManager.registration;
 
   const changes = [
     ...(planner.planRegistration()?.changes ?? []),
-    ...plan.cql.map(describeCqlWrite),
-    ...cqlRenames(current.policy?.spec, policy?.spec),
+    ...plan.logins.map(describeLoginWrite),
+    ...loginRenames(current.policy?.spec, policy?.spec),
   ];
   const unmatched = unmatchedEntries(
     policy?.spec ?? {},
@@ -94,7 +93,10 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
     name: cluster.name,
     managerId: held?.id ?? null,
     error: tooOld ?? noToken ?? null,
-    notices: [...cqlErrors(cql), ...unmatched.map((entry) => `the policy's ${describeTask(entry)} matches no task`)],
+    notices: [
+      ...loginErrors(logins),
+      ...unmatched.map((entry) => `the policy's ${describeTask(entry)} matches no task`),
+    ],
     registration: { action: held ? action : "create", changes },
     ...steps,
   };
@@ -137,10 +139,3 @@ const proposedPolicy = (name: ObjectName, current: Policy | undefined, spec: Pol
   ...(current ?? { ...name, uid: "", resourceVersion: "", generation: 0, status: {} }),
   spec,
 });
-
-const cqlRenames = (current: PolicySpec | undefined, proposed: PolicySpec | undefined): Change[] =>
-  CQL_FIELDS.map((field) => ({
-    field: `cql.${field}`,
-    from: current?.cql?.[field],
-    to: proposed?.cql?.[field],
-  })).filter(({ from, to }) => from !== to);

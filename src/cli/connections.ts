@@ -5,6 +5,7 @@ import { EventRecorder } from "../kubernetes/events.ts";
 import { OperatorPresence } from "../kubernetes/operator.ts";
 import { Policies } from "../kubernetes/policies.ts";
 import { Secrets } from "../kubernetes/secrets.ts";
+import { Breaker } from "../manager/breaker.ts";
 import type { NewManagerClient } from "../manager/client.ts";
 import { ManagerClient } from "../manager/client.ts";
 import type { CallResult } from "../manager/transport.ts";
@@ -35,14 +36,14 @@ export function connect(
   const redis = connectFailingFast(settings.redis, prefix);
   const slots = new Slots(throttle);
   const transport = new ManagerTransport(settings.manager);
-  const newManagerClient: NewManagerClient = ({ beforeCall, afterCall } = {}) =>
-    new ManagerClient(transport, {
-      beforeCall,
-      afterCall: (result) => {
-        afterCall?.(result);
-        onCall(result);
-      },
-    });
+  const breaker = new Breaker(() => new ManagerClient(transport, { afterCall: onCall }).probe());
+  const newManagerClient: NewManagerClient = (hooks = {}) => {
+    const afterCall = (result: CallResult) => {
+      hooks.afterCall?.(result);
+      onCall(result);
+    };
+    return new ManagerClient(transport, { ...hooks, afterCall }, breaker);
+  };
   return {
     instance,
     onDelete,
@@ -52,6 +53,7 @@ export function connect(
     secrets: new Secrets(api, selection.namespaces, log),
     operator: new OperatorPresence(api, settings.managerNamespace, log),
     events: new EventRecorder(api, () => slots.lull(), log),
+    breaker,
     newManagerClient,
     directory: new Directory(newManagerClient),
     queue: new KeyQueue(redis, statePrefix, SCYLLA_CLUSTER.plural, log),

@@ -4,6 +4,7 @@ import { Metrics } from "../api/metrics.ts";
 import { renderNamespaces } from "../api/namespace-metrics.ts";
 import type { Service } from "../api/service.ts";
 import { ClusterController } from "../controllers/cluster/cluster-controller.ts";
+import { NextChecks } from "../controllers/cluster/next-check.ts";
 import { Observer } from "../controllers/cluster/observe.ts";
 import { Reporter } from "../controllers/cluster/reporter.ts";
 import { Sweeper } from "../controllers/cluster/sweeper.ts";
@@ -55,9 +56,9 @@ export class RunningService implements Service {
       ...parts,
       observer: new Observer(parts),
       reporter: new Reporter(parts),
-      resyncIntervalMs: settings.resyncIntervalMs,
+      nextChecks: new NextChecks(settings.resyncIntervalMs),
     };
-    const sweeper = new Sweeper(parts, settings.resyncIntervalMs);
+    const sweeper = new Sweeper(uses, settings.resyncIntervalMs);
     const triggers = new Triggers(parts, sweeper);
     const controller = new ClusterController(claims, queue, uses);
     const worker = new ControllerWorker(controller, { queue, slots, log, onReconciled: this.#metrics.noteSync });

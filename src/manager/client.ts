@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseJson } from "../shared/json.ts";
 import { clip } from "../shared/text.ts";
 import type { DatabaseStatus, HeldTask, Listing, Registration, Run, RunProgress, Task } from "../tasks/model.ts";
+import { isAtLeast } from "../values/version.ts";
+import type { Breaker } from "./breaker.ts";
 import { ManagerOutage, ManagerReadFailure, ManagerRefusal, ManagerTimeout } from "./errors.ts";
 import { redact } from "./redaction.ts";
 import { taskBody } from "./task-body.ts";
@@ -9,9 +11,11 @@ import type { Call, CallResult, ManagerTransport, Reply } from "./transport.ts";
 import * as wire from "./wire.ts";
 
 export interface ClientHooks {
-  /** Runs before each call, and may hold it back or throw. */
-  beforeCall?(isWrite: boolean): Promise<void> | void;
+  /** Runs before each call, and may hold it back or throw. A signal that it returns ends the call with its reason. */
+  beforeCall?(isWrite: boolean): Promise<AbortSignal | undefined>;
   afterCall?(result: CallResult): void;
+  /** Nobody is waiting for this work, so it gives up at once while Manager is known to be down. */
+  failsFast?: boolean;
 }
 
 export type NewManagerClient = (hooks?: ClientHooks) => ManagerClient;
@@ -41,6 +45,8 @@ const isGone = (status: number, message: string) => isNotFound(status, message) 
 const OUTAGE_STATUSES = [408, 429, 502, 503, 504];
 /** Manager may still be at work on a write whose reply was lost. A list made at once would miss it, and it be made twice. */
 const SETTLING_MS = 1000;
+const SLOW_READ_MS = 1000;
+const ID_OF_NO_CLUSTER = "ffffffff-ffff-4fff-bfff-ffffffffffff";
 /** Of a message, no more is searched for secrets, or shown. */
 const LONGEST_MESSAGE = 20_000;
 
@@ -55,10 +61,16 @@ export class ManagerClient {
   constructor(
     private readonly transport: ManagerTransport,
     private readonly hooks: ClientHooks = {},
+    private readonly breaker?: Breaker,
   ) {}
 
   version(): Promise<string | undefined> {
     return this.#call({ method: "GET", path: "/version" }, json(wire.readVersion));
+  }
+
+  /** Reads from Manager's own database, and involves no cluster. */
+  async probe(): Promise<void> {
+    await this.findCluster(ID_OF_NO_CLUSTER);
   }
 
   async listClusters(): Promise<wire.ListedCluster[]> {
@@ -83,12 +95,15 @@ export class ManagerClient {
     );
   }
 
-  async updateCluster(registration: Registration, cql: wire.CqlCredentials = {}): Promise<void> {
-    this.#hide(registration.token, cql.password, cql.key);
-    const call = { path: clusterPath(registration.id), body: wire.registrationBody(registration, cql) };
+  async updateCluster(registration: Registration, credentials: wire.DatabaseCredentials = {}): Promise<void> {
+    const { password, ssl_user_key_file, alternator_secret_access_key } = credentials;
+    this.#hide(registration.token, password, ssl_user_key_file, alternator_secret_access_key);
+    if (alternator_secret_access_key !== undefined && !(await this.#knowsAlternator()))
+      throw new ManagerRefusal("it takes credentials for Alternator from version 3.7");
+    const call = { path: clusterPath(registration.id), body: wire.registrationBody(registration, credentials) };
     const echo = await this.#call({ method: "PUT", ...call }, json(wire.readRegistration));
     if (Object.keys(echo?.labels ?? {}).length === 0) {
-      throw new ManagerRefusal("it dropped the labels that mark our tasks; upgrade it to version 3.3.1 or later");
+      throw new ManagerRefusal("it dropped the labels that mark our tasks; upgrade it to version 3.3.2 or later");
     }
   }
 
@@ -96,7 +111,9 @@ export class ManagerClient {
     await this.#call({ method: "DELETE", path: clusterPath(id) }, { ...noBody, tolerate: isNotFound });
   }
 
-  async deleteClusterSecret(id: string, secret: "cql_creds" | "ssl_user_cert"): Promise<void> {
+  async deleteClusterSecret(id: string, secret: wire.ClusterSecret): Promise<void> {
+    // A Manager that does not know the parameter deletes the whole cluster.
+    if (secret === "alternator_creds" && !(await this.#knowsAlternator())) return;
     await this.#call({ method: "DELETE", path: `${clusterPath(id)}?${secret}=true` }, noBody);
   }
 
@@ -190,20 +207,30 @@ export class ManagerClient {
     return (runs ?? []).map((run) => ({ ...run, cause: run.cause && this.#redact(run.cause) }));
   }
 
+  async #knowsAlternator(): Promise<boolean> {
+    return isAtLeast((await this.version()) ?? "", 3, 7, 0) === true;
+  }
+
   async #call<Result>(call: Call, expectation: Expectation<Result>): Promise<Result | undefined> {
     const { method, fleetWide } = call;
-    await this.hooks.beforeCall?.(method !== "GET");
+    const { hooks, breaker } = this;
+    const isWrite = method !== "GET";
+    await breaker?.admit(!hooks.failsFast);
+    const signal = (await hooks.beforeCall?.(isWrite)) ?? (isWrite ? undefined : breaker?.signal);
     const began = performance.now();
+    const slow = breaker && !isWrite ? setTimeout(breaker.suspect, SLOW_READ_MS) : undefined;
     let outcome: CallResult["outcome"] = "ok";
     try {
-      return this.#interpret(method !== "GET", await this.transport.send(call), expectation);
+      return this.#interpret(isWrite, await this.transport.send(call, signal), expectation);
     } catch (error) {
       outcome = error instanceof ManagerRefusal ? "refused" : "outage";
-      if (outcome === "outage" && method !== "GET") await sleep(SETTLING_MS);
+      if (outcome === "outage") breaker?.suspect();
+      if (outcome === "outage" && isWrite) await sleep(SETTLING_MS);
       throw error;
     } finally {
+      clearTimeout(slow);
       const timed = outcome === "ok" && !fleetWide;
-      this.hooks.afterCall?.({ method, outcome, milliseconds: timed ? performance.now() - began : undefined });
+      hooks.afterCall?.({ method, outcome, milliseconds: timed ? performance.now() - began : undefined });
     }
   }
 

@@ -46,7 +46,7 @@ export class ManagerTransport {
   }
 
   /** Resolves with any answer, and throws ManagerOutage where there is none. */
-  async send({ method, path, body, fleetWide }: Call): Promise<Reply> {
+  async send({ method, path, body, fleetWide }: Call, signal?: AbortSignal): Promise<Reply> {
     const { writeTimeoutMs } = this.settings;
     const maxMib = fleetWide ? MAX_FLEET_REPLY_MIB : MAX_REPLY_MIB;
     try {
@@ -57,9 +57,11 @@ export class ManagerTransport {
         data: body === undefined ? undefined : JSON.stringify(body),
         timeout: method !== "GET" || fleetWide ? writeTimeoutMs : Math.min(writeTimeoutMs / 2, LONGEST_READ_MS),
         maxContentLength: maxMib * MIB,
+        signal,
       });
       return { status, text: data, location: headers.location };
     } catch (error) {
+      signal?.throwIfAborted();
       if (!(error instanceof NoAnswer)) throw error;
       if (error.code === "ETIMEDOUT") throw new ManagerTimeout("Manager is unavailable: it did not answer in time");
       if (error.code === "ETOOLARGE")

@@ -21,6 +21,7 @@ const clusterSchema = z.object({
   force_tls_disabled: z.nullish(z.boolean()),
   force_non_ssl_session_port: z.nullish(z.boolean()),
   username: text,
+  alternator_access_key_id: text,
 });
 
 const taskSchema = z.object({
@@ -62,45 +63,49 @@ function readTime(value: string | null | undefined): number | undefined {
 
 export const readVersion = (body: unknown): string => versionSchema.parse(body).version;
 
-export function readRegistration(body: unknown): Registration {
-  const cluster = clusterSchema.parse(body);
-  return {
-    id: cluster.id,
-    name: cluster.name ?? "",
-    host: cluster.host ?? "",
-    port: cluster.port ?? undefined,
-    token: cluster.auth_token ?? "",
-    labels: cluster.labels ?? {},
-    forceTlsDisabled: cluster.force_tls_disabled ?? false,
-    forceNonSslPort: cluster.force_non_ssl_session_port ?? false,
-  };
-}
+const asRegistration = (cluster: z.infer<typeof clusterSchema>): Registration => ({
+  id: cluster.id,
+  name: cluster.name ?? "",
+  host: cluster.host ?? "",
+  port: cluster.port ?? undefined,
+  token: cluster.auth_token ?? "",
+  labels: cluster.labels ?? {},
+  forceTlsDisabled: cluster.force_tls_disabled ?? false,
+  forceNonSslPort: cluster.force_non_ssl_session_port ?? false,
+});
 
-/** Without the token, and never to be sent back: the list shows stored credentials as the word "set". */
-export interface ListedCluster extends Pick<Registration, "id" | "name" | "labels"> {
-  hasCredentials: boolean;
+export const readRegistration = (body: unknown): Registration => asRegistration(clusterSchema.parse(body));
+
+export interface ListedCluster {
+  registration: Registration;
+  /** Only the list shows these, and it says nothing of a certificate. */
+  secrets: ClusterSecret[];
 }
 
 export const readClusterList = (body: unknown): ListedCluster[] =>
   z
     .array(clusterSchema)
     .parse(body)
-    .map(({ id, name, labels, username }) => ({
-      id,
-      name: name ?? "",
-      labels: labels ?? {},
-      hasCredentials: !!username,
+    .map((cluster) => ({
+      registration: asRegistration(cluster),
+      secrets: [
+        ...(cluster.username ? (["cql_creds"] as const) : []),
+        ...(cluster.alternator_access_key_id ? (["alternator_creds"] as const) : []),
+      ],
     }));
 
 /** Manager keeps those that a PUT leaves out. The certificate and key are in base64. */
-export interface CqlCredentials {
-  username?: string;
-  password?: string;
-  certificate?: string;
-  key?: string;
-}
+export type DatabaseCredentials = Partial<
+  Record<
+    "username" | "password" | `ssl_user_${"cert" | "key"}_file` | `alternator_${"access_key_id" | "secret_access_key"}`,
+    string
+  >
+>;
 
-export const registrationBody = (registration: Registration, cql: CqlCredentials = {}) => ({
+/** Each pair of credentials, by the parameter that deletes it. */
+export type ClusterSecret = "cql_creds" | "ssl_user_cert" | "alternator_creds";
+
+export const registrationBody = (registration: Registration, credentials: DatabaseCredentials = {}) => ({
   id: registration.id,
   name: registration.name,
   host: registration.host,
@@ -109,10 +114,7 @@ export const registrationBody = (registration: Registration, cql: CqlCredentials
   labels: registration.labels,
   force_tls_disabled: registration.forceTlsDisabled,
   force_non_ssl_session_port: registration.forceNonSslPort,
-  username: cql.username,
-  password: cql.password,
-  ssl_user_cert_file: cql.certificate,
-  ssl_user_key_file: cql.key,
+  ...credentials,
 });
 
 /** The backups and repairs of a list, which is `null` when empty. */

@@ -5,7 +5,9 @@ import { type Log, messageOf } from "../shared/log.ts";
 import { unavailable } from "./redis.ts";
 
 /** Another replica may be at work on the key by now, so nothing more may be written for it. */
-export class ClaimLost extends Error {}
+export class ClaimLost extends Error {
+  override message = "the claim on this cluster lapsed in Redis";
+}
 
 /** Someone else holds the key, and did so for as long as the caller would wait. */
 export class ClaimTaken extends Error {}
@@ -23,8 +25,8 @@ export interface Claim {
   stored: Partial<Stored>;
   /** What was asked of the next sync. Saving the state marks these as served. */
   requests: string[];
-  /** Throws ClaimLost unless the claim is sure to outlast a write that begins now. */
-  confirm(): Promise<void>;
+  /** Throws ClaimLost unless the claim is sure to outlast a write that begins now. The signal aborts when that ceases to hold. */
+  confirm(): Promise<AbortSignal>;
   release(stored?: Stored): Promise<void>;
 }
 
@@ -40,6 +42,7 @@ interface Holding {
   token: string;
   confirmedAt: number;
   lost: boolean;
+  writes?: AbortController;
 }
 
 const LONGEST_PAUSE_MS = 40;
@@ -111,7 +114,10 @@ export class Claims {
     });
     this.redis.on("close", () => this.#noteOutage("the connection is closed"));
     this.redis.on("ready", () => void this.#beat());
-    setInterval(() => void this.#beat(), HEARTBEAT_MS).unref();
+    setInterval(() => {
+      this.#abortUnclaimedWrites();
+      void this.#beat();
+    }, HEARTBEAT_MS).unref();
     await new Promise<void>((resolve) => {
       this.#onFirstAnswer = resolve;
     });
@@ -151,8 +157,11 @@ export class Claims {
     };
   }
 
-  async readReports(keys: string[]): Promise<(string | null)[]> {
-    return keys.length ? this.redis.mget(keys.map((key) => this.#key("report", key))).catch(unavailable) : [];
+  readReports = (keys: string[]) => this.#read("report", keys);
+  readStates = (keys: string[]) => this.#read("memory", keys);
+
+  async #read(kind: string, keys: string[]): Promise<(string | null)[]> {
+    return keys.length ? this.redis.mget(keys.map((key) => this.#key(kind, key))).catch(unavailable) : [];
   }
 
   async addRequest(key: string, request: string): Promise<void> {
@@ -171,11 +180,22 @@ export class Claims {
     return (await this.redis.set(this.#key("turn", name), 1, "PX", periodMs, "NX").catch(unavailable)) !== null;
   }
 
-  async #confirm(holding: Holding): Promise<void> {
+  async #confirm(holding: Holding): Promise<AbortSignal> {
     const isFresh = () => performance.now() - holding.confirmedAt < CONFIRMATION_LASTS_MS;
     // The first may be a beat that was already under way.
     for (let beats = 0; beats < 2 && !holding.lost && !isFresh(); beats++) await this.#beat();
-    if (holding.lost || !isFresh()) throw new ClaimLost("the claim on this cluster lapsed in Redis");
+    if (holding.lost || !isFresh()) throw new ClaimLost();
+    holding.writes ??= new AbortController();
+    return holding.writes.signal;
+  }
+
+  /** An emptied Redis grants the key to another once its quarantine is over, however long the claim had to run. */
+  #abortUnclaimedWrites(): void {
+    for (const holding of this.#holdings.values()) {
+      if (performance.now() - holding.confirmedAt < QUARANTINE_MS || !holding.writes) continue;
+      holding.lost = true;
+      holding.writes.abort(new ClaimLost());
+    }
   }
 
   #beat(): Promise<void> {
@@ -197,7 +217,7 @@ export class Claims {
     holdings.forEach(([, holding], index) => {
       // One that had to be put back still keeps others out, but someone may have come and gone in the gap.
       holding.lost ||= holders[index] !== holding.token;
-      holding.confirmedAt = sentAt;
+      if (!holders[index] || holders[index] === holding.token) holding.confirmedAt = sentAt;
     });
 
     const recovered = this.#epoch !== undefined && (this.outage !== undefined || epoch !== this.#epoch);

@@ -29,6 +29,10 @@ const CQL = {
   tlsSecret: secretName("The name of a kubernetes.io/tls Secret with a client certificate. Turns TLS on."),
 };
 
+const ALTERNATOR = {
+  credentialsSecret: secretName("The name of a Secret with the keys accessKeyId and secretAccessKey."),
+};
+
 const EXPECT = {
   backup: flag("With false, having no recent snapshot is no trouble."),
   repair: flag("With false, having no recent repair raises no alert."),
@@ -120,6 +124,10 @@ export const CLUSTER_RULES = z.partial(
     cql: described(
       "How Manager connects over CQL. Each Secret must be in this namespace, and be labelled scylla-task-sync.dev/use=true.",
       z.partial(z.object(CQL, `is not a mapping; expected ${Object.keys(CQL).join(" or ")} in it`)),
+    ),
+    alternator: described(
+      "How Manager 3.7 or later logs in to Alternator, where that enforces authorization. The Secret is labelled as for cql.",
+      z.partial(z.object(ALTERNATOR, "is not a mapping; expected credentialsSecret in it")),
     ),
   }),
 );

@@ -67,9 +67,10 @@ async function openStream(
 function readText(
   pool: Pool,
   request: Dispatcher.DispatchOptions,
-  { timeout, maxContentLength = Infinity }: InternalAxiosRequestConfig,
+  { timeout, signal, maxContentLength = Infinity }: InternalAxiosRequestConfig,
 ): Promise<Answer> {
-  return new Promise((resolve, reject) => {
+  let onAbort = () => {};
+  return new Promise<Answer>((resolve, reject) => {
     let abort: (reason: Error) => void = () => {};
     let failure: NoAnswer | undefined;
     const fail = (reason: NoAnswer) => {
@@ -80,6 +81,8 @@ function readText(
       abort(failure);
     };
     const timer = timeout ? setTimeout(() => fail(new NoAnswer("ETIMEDOUT")), timeout) : undefined;
+    onAbort = () => fail(new NoAnswer("ECANCELED"));
+    signal?.addEventListener?.("abort", onAbort);
     const head = { status: 0, headers: {} };
     const chunks: Buffer[] = [];
     let bytes = 0;
@@ -103,5 +106,5 @@ function readText(
       },
       onResponseError: (_controller, error) => fail(noAnswerFrom(error)),
     });
-  });
+  }).finally(() => signal?.removeEventListener?.("abort", onAbort));
 }

@@ -30,6 +30,7 @@ export const LABEL = {
   suspendedTasks: `${PREFIX}suspended-tasks`,
   credentialsVersion: `${PREFIX}cql-credentials-version`,
   tlsVersion: `${PREFIX}cql-tls-version`,
+  alternatorVersion: `${PREFIX}alternator-credentials-version`,
   tlsFlagsBefore: `${PREFIX}cql-tls-flags-before`,
 } as const;
 

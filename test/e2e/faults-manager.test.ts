@@ -103,7 +103,7 @@ describe.concurrent("Manager", () => {
     const hung = () =>
       site.manager.requests
         .slice(from)
-        .filter((request) => request.method === method && request.clusterName !== site.key());
+        .filter((request) => request.method === method && request.clusterName?.includes("hung"));
     await expect.poll(() => new Set(hung().map(({ clusterName }) => clusterName)).size).toBe(8);
     expect(hung().filter(({ endedAt }) => endedAt)).toEqual([]);
     await site.expectUnharmed();

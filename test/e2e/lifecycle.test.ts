@@ -224,10 +224,10 @@ describe.concurrent("a registration", () => {
     const site = await openSite(stack, context, { version: "3.2.8" });
     await site.create({ backups: [NIGHTLY] });
     await site.start({ RESYNC_INTERVAL: "1s" });
-    await site.statusShows({ backups: [{ error: expect.stringMatching(/^Manager 3\.2\.8 drops .* 3\.3\.1/) }] });
+    await site.statusShows({ backups: [{ error: expect.stringMatching(/^Manager 3\.2\.8 drops .* 3\.3\.2/) }] });
     await twoMoreSweeps(site, expect);
     expect(site.writes()).toEqual([]);
-    site.manager.setVersion("3.3.1");
+    site.manager.setVersion("3.3.2");
     await site.inSync();
   });
 

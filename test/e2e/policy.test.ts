@@ -168,6 +168,31 @@ describe.concurrent("a policy", () => {
     await site.expectRest();
   });
 
+  test("sends Alternator's credentials to a Manager that knows them, and never asks an older one to delete them", async (context) => {
+    const { expect } = context;
+    const site = await syncedSite(context, { env: { RESYNC_INTERVAL: "1s" } });
+    const held = () => site.manager.cluster(site.key());
+    const spec = { alternator: { credentialsSecret: "dynamo" } };
+    await putSecret(site, "dynamo", { accessKeyId: "manager", secretAccessKey: "salted-hash\n" });
+    site.manager.setVersion("3.6.0");
+    const [ready] = (await apply(site, expect, spec)).status.conditions;
+    expect(ready.message).toMatch(/alternator\.credentialsSecret: .* from version 3\.7/);
+
+    site.manager.setVersion("3.7.0");
+    await site.resync();
+    expect(held()).toMatchObject({ alternator_access_key_id: "manager", alternator_secret_access_key: "salted-hash" });
+    await site.sctool("DELETE", `/cluster/${held().id}?alternator_creds=true`);
+    await expect.poll(() => held().alternator_access_key_id).toBe("manager");
+    await apply(site, expect, { suspend: false });
+    expect(held().alternator_access_key_id).toBeUndefined();
+
+    await apply(site, expect, spec);
+    site.manager.setVersion("3.6.0");
+    site.manager.clearRequests();
+    await apply(site, expect, { suspend: false });
+    expect(site.writes().map(({ method }) => method)).toEqual(["PUT"]);
+  });
+
   test("is not Ready while the database refuses its password, which Manager takes without a word", async (context) => {
     const { expect } = context;
     const site = await syncedSite(context);

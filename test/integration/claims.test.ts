@@ -101,7 +101,7 @@ describe("a claim", () => {
     await admin.persist(CLAIM);
     await heartbeat(claims);
     expect(await secondsLeft()).toEqual(lifetime);
-    await expect(claim.confirm()).resolves.toBeUndefined();
+    await expect(claim.confirm()).resolves.toHaveProperty("aborted", false);
   });
 
   test("that lapsed and went to another is lost, and its release neither frees the key nor saves", async () => {
@@ -111,7 +111,7 @@ describe("a claim", () => {
     const current = await two.claim(KEY);
     await heartbeat(one, two);
     await expect(lapsed.confirm()).rejects.toThrow(ClaimLost);
-    await expect(current.confirm()).resolves.toBeUndefined();
+    await expect(current.confirm()).resolves.toHaveProperty("aborted", false);
     await lapsed.release(SAVED);
     await expect(one.claim(KEY)).rejects.toThrow(ClaimTaken);
     expect(await one.readReports([KEY])).toEqual([null]);
@@ -122,7 +122,7 @@ describe("a claim", () => {
     const claim = await claims.claim(KEY);
     vi.clearAllTimers();
     vi.advanceTimersByTime(1000);
-    await expect(claim.confirm()).resolves.toBeUndefined();
+    await expect(claim.confirm()).resolves.toHaveProperty("aborted", false);
     await claims.cutOff();
     vi.advanceTimersByTime(1000);
     await expect(claim.confirm()).rejects.toThrow(ClaimLost);
@@ -165,7 +165,7 @@ describe("Redis", () => {
     await heartbeat(claims);
     expect(claims.outage).toBeUndefined();
     expect(claims.onRecovery).toHaveBeenCalledOnce();
-    await expect(claim.confirm()).resolves.toBeUndefined();
+    await expect(claim.confirm()).resolves.toHaveProperty("aborted", false);
   });
 
   test("gives each turn to one replica", async () => {

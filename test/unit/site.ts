@@ -60,7 +60,7 @@ export class Site {
     const parts = {
       instance: "here",
       onDelete,
-      resyncIntervalMs: SWEEP_MS,
+      nextChecks: new NextChecks(SWEEP_MS),
       newManagerClient,
       directory: new Directory(newManagerClient),
       clusters: {

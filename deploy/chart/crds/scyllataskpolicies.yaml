@@ -77,6 +77,18 @@ spec:
                           message: must be the name of a Secret in this namespace, such as db-manager
                   description: How Manager connects over CQL. Each Secret must be in this namespace, and be labelled
                     scylla-task-sync.dev/use=true.
+                alternator:
+                  type: object
+                  properties:
+                    credentialsSecret:
+                      type: string
+                      maxLength: 253
+                      description: The name of a Secret with the keys accessKeyId and secretAccessKey.
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                          message: must be the name of a Secret in this namespace, such as db-manager
+                  description: How Manager 3.7 or later logs in to Alternator, where that enforces authorization. The Secret is labelled
+                    as for cql.
                 backups:
                   maxItems: 1000
                   type: array

@@ -47,9 +47,9 @@ export class Application {
 
   get acts(): Acts {
     const { observation, owner, registration } = this.planner;
-    const { changes, cqlChanges, formerId } = this.registration;
+    const { changes, loginChanges, formerId } = this.registration;
     const { policy } = observation;
-    return { owner, policy, id: registration?.id, formerId, changes, cqlChanges, tasks: this.#tasks.acts };
+    return { owner, policy, id: registration?.id, formerId, changes, loginChanges, tasks: this.#tasks.acts };
   }
 
   /** Asks Manager all that the plan needs, and writes nothing. */
@@ -99,7 +99,7 @@ export class Application {
     if (!isOwnedBy(held.labels, planner.owner) || !isRecorded) return hasDisabled;
     if (plan.inheritedSecrets && planner.registration !== held) return true;
 
-    for (const write of plan.cql) await registration.writeCql(planner.registration ?? held, write);
+    for (const write of plan.logins) await registration.writeLogin(planner.registration ?? held, write);
     return this.#writeTasks(id, plan.steps, hasDisabled);
   }
 

@@ -16,13 +16,13 @@ import { planTasks } from "../../tasks/plan/plan.ts";
 import { desiredRegistration, foreignOwnerError, registrationChanges } from "../../tasks/plan/registration.ts";
 import { retentionOf } from "../../tasks/plan/retention.ts";
 import type { Intent, KnownBackup, Planning } from "../../tasks/plan/step.ts";
-import type { CqlWrite } from "./cql.ts";
-import { planCql } from "./cql.ts";
 import { Blocked } from "./failure.ts";
+import type { LoginWrite } from "./logins.ts";
+import { planLogins } from "./logins.ts";
 import type { Observation } from "./observe.ts";
 
 export interface Plan extends TasksPlan {
-  cql: CqlWrite[];
+  logins: LoginWrite[];
 }
 
 /** What a sync knows beyond its observation. */
@@ -33,7 +33,7 @@ export interface Hints extends Pick<Planning, "sightings" | "knownIds" | "failur
   /** What the service has stopped, where Manager would not take that as a label. */
   stopped?: string[];
   backups?: KnownBackup[];
-  credentialsLost?: boolean;
+  lostLogins?: string[];
   isDeleted?: boolean;
 }
 
@@ -50,7 +50,7 @@ export class ClusterPlanner {
   registration: Registration | undefined;
   readonly tasks: Map<string, HeldTask>;
   stopped: Set<string>;
-  credentialsLost: boolean;
+  readonly lostLogins: Set<string>;
   intent: Intent | undefined;
   readonly #lost: KnownBackup[];
   readonly #desired: DesiredTask[];
@@ -67,7 +67,7 @@ export class ClusterPlanner {
     this.registration = inManager.registration;
     this.tasks = new Map(inManager.tasks.map((task) => [task.id, task]));
     this.stopped = stoppedTasks(observation, this.owner, hints.stopped);
-    this.credentialsLost = hints.credentialsLost === true;
+    this.lostLogins = new Set(hints.lostLogins);
     this.#lost = knownBackups(cluster.status, hints.backups).filter(({ id }) => !this.tasks.has(id));
     this.#desired = desiredTasks(cluster.spec, policy?.spec);
   }
@@ -109,7 +109,7 @@ export class ClusterPlanner {
 
   /** From what is known now. */
   plan(): Plan {
-    const { cluster, policy, cql } = this.observation;
+    const { cluster, policy, logins } = this.observation;
     const { owner, facts, stopped, intent, registration, hints } = this;
     const suspension = policy?.spec.suspend ? "suspended" : undefined;
     const plan = planTasks({
@@ -127,7 +127,7 @@ export class ClusterPlanner {
       lost: hints.isDeleted ? [] : this.#lost,
       ...{ owner, facts, stopped, intent },
     });
-    return { ...plan, cql: hints.isDeleted ? [] : planCql(cql, registration, this.credentialsLost) };
+    return { ...plan, logins: hints.isDeleted ? [] : planLogins(logins, registration, this.lostLogins) };
   }
 
   /** A plan that has no questions left. */

@@ -72,7 +72,7 @@ function observeDeleted(name: ObjectName, inManager: HeldCluster, { labels, toke
     spec: perList(() => []),
     status: emptyStatus(),
   };
-  return { cluster, policy: undefined, inManager, token: { token, version: "" }, cql: {} };
+  return { cluster, policy: undefined, inManager, token: { token, version: "" }, logins: {} };
 }
 
 /** Returns Manager's refusal. */

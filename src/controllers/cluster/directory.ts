@@ -1,4 +1,4 @@
-import type { ManagerClient } from "../../manager/client.ts";
+import type { NewManagerClient } from "../../manager/client.ts";
 import type { ListedCluster } from "../../manager/wire.ts";
 
 /** Long enough for a cold start of a large fleet. */
@@ -13,17 +13,20 @@ interface AskedVersion {
 
 /** What is known of Manager as a whole, so that no single sync has to ask for it. */
 export class Directory {
+  /** However long ago it was read. */
+  lastVersion = "";
   #listing: { idsByName: Map<string, string>; ids: Set<string>; at: number } | undefined;
   #version: AskedVersion | undefined;
 
-  constructor(private readonly newManagerClient: () => ManagerClient) {}
+  constructor(private readonly newManagerClient: NewManagerClient) {}
 
   /** Lists the fleet. This is the one call whose cost grows with it. */
   async refresh(): Promise<ListedCluster[]> {
     const at = Date.now();
-    const clusters = await this.newManagerClient().listClusters();
-    const idsByName = new Map(clusters.map(({ name, id }) => [name, id]));
-    this.#listing = { idsByName, ids: new Set(clusters.map(({ id }) => id)), at };
+    const [clusters] = await Promise.all([this.newManagerClient({ failsFast: true }).listClusters(), this.version()]);
+    const held = clusters.map(({ registration }) => registration);
+    const idsByName = new Map(held.map(({ name, id }) => [name, id]));
+    this.#listing = { idsByName, ids: new Set(held.map(({ id }) => id)), at };
     return clusters;
   }
 
@@ -55,7 +58,9 @@ export class Directory {
       const asked: AskedVersion = { version, at: Date.now() };
       this.#version = asked;
       version.then(
-        (text) => Object.assign(asked, { text }),
+        (text) => {
+          asked.text = this.lastVersion = text;
+        },
         () => {
           this.#version = undefined;
         },

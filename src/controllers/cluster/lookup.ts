@@ -5,6 +5,8 @@ import type { HeldTask, Registration } from "../../tasks/model.ts";
 import { derivedId, isAnothersId, isUuid } from "../../tasks/plan/registration.ts";
 import { asPlanned } from "../../tasks/plan/wire-form.ts";
 import type { Directory } from "./directory.ts";
+import type { Remembered } from "./remembered.ts";
+import { UNREAD_TOKEN } from "./remembered.ts";
 
 /** What Manager holds for a cluster or, without a registration, the id to give it. */
 export interface HeldCluster {
@@ -42,6 +44,11 @@ export class Lookup {
     if (!id || !isUuid(id)) return;
     this.#registration(id).catch(() => {});
     this.#tasksOf(id).catch(() => {});
+  }
+
+  /** With one call. Undefined if Manager no longer has the id. */
+  async recall({ registration }: Remembered): Promise<HeldCluster | undefined> {
+    return (await this.#tasksOf(registration.id)) && this.#withTasks({ ...registration, token: UNREAD_TOKEN });
   }
 
   async find({ recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<HeldCluster> {

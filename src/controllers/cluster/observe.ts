@@ -7,13 +7,17 @@ import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { Policy } from "../../resources/policy.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { sameJson } from "../../shared/json.ts";
 import { specError } from "../../tasks/desired/desired-tasks.ts";
 import { showsPolicy } from "../../tasks/labels.ts";
-import { type CqlSecrets, readCqlSecrets } from "./cql.ts";
+import type { Registration } from "../../tasks/model.ts";
 import type { Directory } from "./directory.ts";
 import { Blocked } from "./failure.ts";
+import { type LoginSecrets, readLoginSecrets } from "./logins.ts";
 import type { HeldCluster } from "./lookup.ts";
 import { Lookup } from "./lookup.ts";
+import type { Remembered } from "./remembered.ts";
+import { withoutToken } from "./remembered.ts";
 import type { Token } from "./tokens.ts";
 import { Tokens } from "./tokens.ts";
 
@@ -23,7 +27,7 @@ export interface Observation {
   policy: Policy | undefined;
   inManager: HeldCluster;
   token: Token | SecretError;
-  cql: CqlSecrets;
+  logins: LoginSecrets;
 }
 
 /** Reads what a plan is made from. */
@@ -50,6 +54,12 @@ export class Observer {
     this.#tokens.forget(keyOf(cluster));
   }
 
+  /** Whether what Manager lists is still what was remembered, with the token of the Secret. */
+  confirms(cluster: ObjectName, remembered: Remembered, listed: Registration | undefined): boolean {
+    if (!listed || !sameJson(withoutToken(listed), remembered.registration)) return false;
+    return this.#tokens.recognise(cluster, listed.token)?.version === remembered.tokenVersion;
+  }
+
   cachedPolicy(cluster: ObjectName): Policy | undefined {
     return this.uses.policies.watcher.items.get(keyOf(cluster));
   }
@@ -68,7 +78,7 @@ export class Observer {
 
   async observe(
     cluster: ScyllaCluster,
-    sources: { policy: Promise<Policy | undefined>; findHeld(): Promise<HeldCluster> },
+    sources: { policy: Promise<Policy | undefined>; findHeld(): Promise<HeldCluster>; token?: Token },
   ): Promise<Observation> {
     const tooLarge = specError(cluster.spec);
     if (tooLarge) throw new Blocked(tooLarge);
@@ -81,17 +91,17 @@ export class Observer {
     const [inManager, knownPolicy, firstToken] = await Promise.all([
       sources.findHeld(),
       sources.policy,
-      this.#tokens.hasRead(cluster) ? undefined : readToken(),
+      sources.token ?? (this.#tokens.hasRead(cluster) ? undefined : readToken()),
     ]);
     const { registration, tasks } = inManager;
     // Undoing a policy's work takes more than the watch's word that it is gone.
     const hadPolicy = !knownPolicy && ((registration && showsPolicy(registration)) || tasks.some(showsPolicy));
     const policy = hadPolicy ? await this.#readLivePolicy(cluster) : knownPolicy;
-    const [token, cql] = await Promise.all([
+    const [token, logins] = await Promise.all([
       firstToken ?? readToken(registration?.token),
-      readCqlSecrets(this.uses.secrets, policy),
+      readLoginSecrets(this.uses.secrets, policy),
     ]);
-    return { cluster, policy, inManager, token, cql };
+    return { cluster, policy, inManager, token, logins };
   }
 
   async #readLivePolicy(cluster: ObjectName): Promise<Policy | undefined> {

@@ -6,8 +6,8 @@ import type { Registration } from "../../tasks/model.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
 import type { Attempts } from "./attempts.ts";
 import type { ClusterPlanner, Plan } from "./cluster-plan.ts";
-import type { CqlWrite } from "./cql.ts";
-import { describeCqlWrite, inheritedCqlRemovals } from "./cql.ts";
+import type { LoginWrite } from "./logins.ts";
+import { describeLoginWrite, inheritedLoginRemovals } from "./logins.ts";
 
 /** A sync's writes to the cluster's registration. What was done stays on record here if an outage cuts it short. */
 export class RegistrationWrites {
@@ -15,8 +15,8 @@ export class RegistrationWrites {
   error: string | undefined;
   /** Of a registration that was there before. */
   changes: Change[] | undefined;
-  readonly cqlChanges: Change[] = [];
-  readonly cqlRefusals: string[] = [];
+  readonly loginChanges: Change[] = [];
+  readonly loginRefusals: string[] = [];
   /** The id that the cluster has just given up. */
   formerId: string | undefined;
 
@@ -68,11 +68,11 @@ export class RegistrationWrites {
     this.planner.stopped = new Set(readList(records[LABEL.suspendedTasks]));
     if (changed.length === 0 || this.attempts.isRefused(RECORDS)) return !isVital(changed, inheritedSecrets);
 
-    const removals = inheritedCqlRemovals(held, inheritedSecrets);
+    const removals = inheritedLoginRemovals(held, inheritedSecrets);
     const recorded = { ...held, labels: withLabels(held.labels, records) };
     const desired = removals.reduce((registration, removal) => removal.apply(registration), recorded);
     const refusal = await this.attempts.attemptOrGoOn(RECORDS, [records], async () => {
-      for (const { part } of removals) await this.manager.deleteClusterSecret(held.id, SECRET_OF[part]);
+      for (const { part } of removals) await this.manager.deleteClusterSecret(held.id, part);
       await this.manager.updateCluster(desired);
     });
     if (!refusal) this.planner.registration = desired;
@@ -84,22 +84,22 @@ export class RegistrationWrites {
     return this.attempts.refusalOf(RECORDS);
   }
 
-  async writeCql(held: Registration, write: CqlWrite): Promise<void> {
-    const { part, version, values } = write;
-    if (this.attempts.isRefused(`cql/${part}`)) return;
+  async writeLogin(held: Registration, write: LoginWrite): Promise<void> {
+    const { part, field, version, values } = write;
+    if (this.attempts.isRefused(part)) return;
     const desired = write.apply(held);
-    const refusal = await this.attempts.attempt(`cql/${part}`, [version], async () => {
+    const refusal = await this.attempts.attempt(part, [version], async () => {
       // Before the label goes, which is all that says whose they are.
-      if (!values) await this.manager.deleteClusterSecret(held.id, SECRET_OF[part]);
+      if (!values) await this.manager.deleteClusterSecret(held.id, part);
       await this.manager.updateCluster(desired, values);
     });
     if (refusal) {
-      this.cqlRefusals.push(`Manager refused cql.${part}Secret: ${refusal}`);
+      this.loginRefusals.push(`Manager refused ${field}: ${refusal}`);
       return;
     }
     this.planner.registration = desired;
-    this.planner.credentialsLost &&= part !== "credentials";
-    this.cqlChanges.push(describeCqlWrite(write));
+    this.planner.lostLogins.delete(part);
+    this.loginChanges.push(describeLoginWrite(write));
     // A backup is checked over CQL, so new credentials may be what it was waiting for.
     this.attempts.endWaits();
   }
@@ -121,8 +121,6 @@ export class RegistrationWrites {
 }
 
 const RECORDS = "records";
-
-const SECRET_OF = { credentials: "cql_creds", tls: "ssl_user_cert" } as const;
 
 const isVital = (changed: string[], inheritedSecrets: Plan["inheritedSecrets"]): boolean =>
   inheritedSecrets === "all" || changed.includes(LABEL.orphans) || changed.includes(LABEL.earlierBackups);

@@ -7,7 +7,7 @@ import { reportFailure } from "../../tasks/status/failure-reports.ts";
 import type { Notice, Report } from "../../tasks/status/report.ts";
 import type { StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
 import { reportResults } from "../../tasks/status/task-reports.ts";
-import { cqlErrors } from "./cql.ts";
+import { loginErrors } from "./logins.ts";
 import type { SyncRecord } from "./reporter.ts";
 import { recordedId } from "./reporter.ts";
 import { recallRuns } from "./run-facts.ts";
@@ -31,15 +31,15 @@ export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Dat
     error,
     observeOnly: observeOnly ? true : undefined,
     expect: policy?.spec.expect,
-    notices: observeOnly ? [{ reason: "OperatorActive", message: observeOnly }] : [...notices, ...cqlNotices(record)],
+    notices: observeOnly ? [{ reason: "OperatorActive", message: observeOnly }] : [...notices, ...loginNotices(record)],
     tasks,
   };
   return { status: { managerId, ...entries }, report };
 }
 
-function cqlNotices({ application, state }: SyncRecord): Notice[] {
+function loginNotices({ application, state }: SyncRecord): Notice[] {
   if (!application) return [];
-  const messages = [...cqlErrors(application.planner.observation.cql), ...application.registration.cqlRefusals];
+  const messages = [...loginErrors(application.planner.observation.logins), ...application.registration.loginRefusals];
   if (state.login?.isAccepted === false)
     messages.push("the database refuses the user name or the password in cql.credentialsSecret");
   return messages.map((message) => ({ reason: "CqlError", message }));

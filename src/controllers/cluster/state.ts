@@ -2,11 +2,13 @@ import type { Claim, Stored } from "../../queue/claims.ts";
 import type { KnownBackup } from "../../tasks/plan/step.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Wait } from "./backoff.ts";
+import type { Remembered } from "./remembered.ts";
 
 /** What one sync leaves for the next, in Redis. */
 export interface ClusterState {
   /** The id under which the cluster's name was last found, ours or not. */
   registrationId?: string;
+  remembered?: Remembered;
   /** Refused writes, by what they were for. */
   waits?: Record<string, Wait>;
   /** Tasks of ours that have left status, and may carry no label yet. */
@@ -23,7 +25,7 @@ export interface ClusterState {
   erasure?: Wait;
 }
 
-export const REQUEST = { resync: "resync", credentialsLost: "credentials-lost" } as const;
+export const REQUEST = { resync: "resync", loginLost: "login-lost/", reread: "reread" } as const;
 
 /** Replicas of two releases share Redis during an upgrade; each reads only the state of its own format. */
 const FORMAT = "2";

@@ -1,3 +1,4 @@
+import { SecretError, type Secrets } from "../../kubernetes/secrets.ts";
 import type { NewManagerClient } from "../../manager/client.ts";
 import { ManagerRefusal } from "../../manager/errors.ts";
 import type { Claim, Stored } from "../../queue/claims.ts";
@@ -22,8 +23,10 @@ import { stopDeletedCluster } from "./deletion.ts";
 import type { Directory } from "./directory.ts";
 import { asFailure, Blocked } from "./failure.ts";
 import type { Lookup } from "./lookup.ts";
-import { nextCheck } from "./next-check.ts";
+import type { NextChecks } from "./next-check.ts";
 import type { Observation, Observer } from "./observe.ts";
+import type { Remembered } from "./remembered.ts";
+import { UNREAD_TOKEN, withoutToken } from "./remembered.ts";
 import { type Reporter, recordedId, type SyncRecord } from "./reporter.ts";
 import { Conflict, NotFound } from "./request-errors.ts";
 import { readRunFacts } from "./run-facts.ts";
@@ -38,8 +41,9 @@ export interface SyncUses extends DeletionUses {
   observer: Observer;
   reporter: Reporter;
   directory: Directory;
+  secrets: Secrets;
   newManagerClient: NewManagerClient;
-  resyncIntervalMs: number;
+  nextChecks: NextChecks;
 }
 
 /** What a user asks of a task through the API. */
@@ -58,8 +62,11 @@ export class Sync {
   readonly #attempts: Attempts;
   readonly #sources: Sources;
   readonly #lookup: Lookup;
+  readonly #remembered: Remembered | undefined;
   readonly #facts = new Facts();
   #trustsCache = false;
+  /** The id of a registration that was taken from memory, and has not been read since. */
+  #unreadId: string | undefined;
 
   constructor(
     private readonly uses: SyncUses,
@@ -69,6 +76,9 @@ export class Sync {
   ) {
     const { state, report: earlier } = readState(claim);
     this.#record = { state, earlier };
+    const isCurrent = state.remembered?.tokenVersion === uses.secrets.tokenVersion(name);
+    this.#remembered = isCurrent && claim.requests.length === 0 ? state.remembered : undefined;
+    state.remembered = undefined;
     this.#attempts = new Attempts(state.waits);
     if (claim.requests.some((request) => request.startsWith(REQUEST.resync))) {
       this.#attempts.endWaits();
@@ -78,6 +88,7 @@ export class Sync {
     const manager = uses.newManagerClient({
       beforeCall: (isWrite) => this.#beforeCall(isWrite),
       afterCall: () => turn.countCall(-1),
+      failsFast: !turn.urgent,
     });
     this.#sources = { manager, version: () => uses.directory.version() };
     this.#facts.version = uses.directory.recentVersion;
@@ -88,9 +99,10 @@ export class Sync {
     const record = this.#record;
     const cached = this.uses.clusters.watcher.items.get(keyOf(this.name));
     record.cluster = cached;
-    if (cached) this.#lookup.prefetch(record.state.registrationId ?? cached.status.managerId);
     // A sweep that finds nothing to write has no need of the API server.
     const trustsCache = !this.turn.urgent && cached !== undefined && statusShowsSpec(cached);
+    if (cached && !(trustsCache && this.#remembered))
+      this.#lookup.prefetch(record.state.registrationId ?? cached.status.managerId);
     try {
       await this.#converge(trustsCache ? cached : undefined).catch((error) => {
         if (!(error instanceof StaleCache)) throw error;
@@ -141,7 +153,7 @@ export class Sync {
     const { observer, clusters, operator } = this.uses;
     const record = this.#record;
     this.#trustsCache = cached !== undefined;
-    record.application = undefined;
+    record.application = this.#unreadId = undefined;
     record.policy = observer.cachedPolicy(this.name);
     const policy = observer.readPolicy(this.name, !cached);
     // Awaited later, unless the cluster fails first.
@@ -151,15 +163,21 @@ export class Sync {
     if (!cluster) return undefined;
     if (record.earlier && record.earlier.uid !== cluster.uid) this.#forgetPredecessor();
     record.observeOnly = operator.reasonToObserve(cluster);
+    if (oldManagerError(this.uses.directory.lastVersion)) await this.#requireNewManager();
 
-    const findHeld = () =>
+    const remembered = cached && this.#remembered;
+    const recalled = remembered && (await this.#lookup.recall(remembered));
+    const findHeld = async () =>
+      recalled ??
       this.#lookup.find({
         recordedId: recordedId(record),
         lastSeenId: record.state.registrationId,
         isUntouched: this.claim.isFirst,
         isFromSweep: !this.turn.urgent,
       });
-    const observation = await observer.observe(cluster, { policy, findHeld });
+    const token = recalled && { version: remembered.tokenVersion, token: UNREAD_TOKEN };
+    const observation = await observer.observe(cluster, { policy, findHeld, token });
+    this.#unreadId = recalled?.id;
     record.policy = observation.policy;
     record.state.registrationId = observation.inManager.registration?.id ?? record.state.registrationId;
     return this.#apply(observation);
@@ -177,7 +195,9 @@ export class Sync {
       stopped: state.stopped,
       backups: state.backups,
       hostsUnknownSince: state.hostsUnknownSince,
-      credentialsLost: this.claim.requests.includes(REQUEST.credentialsLost),
+      lostLogins: this.claim.requests
+        .filter((request) => request.startsWith(REQUEST.loginLost))
+        .map((request) => request.slice(REQUEST.loginLost.length)),
       isDeleted: !cluster,
     });
     this.#record.application = new Application(planner, this.#sources, this.#attempts);
@@ -196,7 +216,7 @@ export class Sync {
   }
 
   async #finish(): Promise<SyncResult> {
-    const { observer, reporter, resyncIntervalMs } = this.uses;
+    const { observer, reporter, nextChecks } = this.uses;
     const record = this.#record;
     const { state, cluster, application, failure, observeOnly } = record;
     state.waits = this.#attempts.remaining(failure !== undefined);
@@ -212,7 +232,7 @@ export class Sync {
 
     const { report, isOutage, requeueAfterMs = Infinity } = result;
     const now = Date.now();
-    const dueAt = Math.min(this.#attempts.nextDue, report ? nextCheck(report, now, resyncIntervalMs) : Infinity);
+    const dueAt = Math.min(this.#attempts.nextDue, report ? nextChecks.after(report, now) : Infinity);
     return {
       report,
       isOutage,
@@ -223,7 +243,10 @@ export class Sync {
 
   #remember({ planner, plan, error }: Application): void {
     const { state, failure } = this.#record;
-    const { database } = planner.facts;
+    const { registration, observation, facts } = planner;
+    const [{ token }, { database }] = [observation, facts];
+    if (registration && !failure && !error && !(token instanceof SecretError))
+      state.remembered = { registration: withoutToken(registration), tokenVersion: token.version };
     state.stopped = planner.unrecordedStops();
     state.backups = planner.backups(plan, !failure && !error);
     if (database)
@@ -236,21 +259,34 @@ export class Sync {
     this.#attempts.endWaits();
   }
 
-  async #beforeCall(isWrite: boolean): Promise<void> {
-    if (isWrite) await this.#confirmRightToWrite();
+  async #beforeCall(isWrite: boolean): Promise<AbortSignal | undefined> {
+    const signal = isWrite ? await this.#confirmRightToWrite() : await this.#learnToken();
     this.turn.countCall(1);
+    return signal;
   }
 
-  async #confirmRightToWrite(): Promise<void> {
+  /** Any reply but the list of tasks may quote the token, and the client blots out only what it has seen. */
+  async #learnToken(): Promise<undefined> {
+    const id = this.#unreadId;
+    this.#unreadId = undefined;
+    if (id) await this.#sources.manager.findCluster(id);
+  }
+
+  async #confirmRightToWrite(): Promise<AbortSignal> {
     const record = this.#record;
     if (this.#trustsCache) throw new StaleCache();
     // A registration that carries our label shows that this Manager keeps labels.
     const keepsLabels = record.application?.planner.registration?.labels[LABEL.instance];
-    const tooOld = keepsLabels ? undefined : oldManagerError(await this.#sources.version());
-    if (tooOld) throw new Blocked(tooOld);
-    await this.claim.confirm();
+    if (!keepsLabels) await this.#requireNewManager();
+    const signal = await this.claim.confirm();
     record.observeOnly = record.cluster && this.uses.operator.reasonToObserve(record.cluster);
     if (record.observeOnly) throw new Blocked(record.observeOnly);
+    return signal;
+  }
+
+  async #requireNewManager(): Promise<void> {
+    const tooOld = oldManagerError(await this.#sources.version());
+    if (tooOld) throw new Blocked(tooOld);
   }
 
   /** What is not in the list of tasks: how their runs went, and whether the database takes the credentials. */

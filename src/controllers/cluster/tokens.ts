@@ -21,12 +21,16 @@ export class Tokens {
     return this.#digests.has(keyOf(cluster));
   }
 
-  async read(cluster: ObjectName, heldByManager?: string): Promise<Token> {
+  /** The token that Manager holds, if that is known to be the one in the Secret. */
+  recognise(cluster: ObjectName, heldByManager: string | undefined): Token | undefined {
     const version = this.secrets.tokenVersion(cluster);
-    if (version && heldByManager) {
-      const held = { version, token: heldByManager };
-      if (this.#digests.get(keyOf(cluster)) === this.#digest(held)) return held;
-    }
+    const held = version && heldByManager ? { version, token: heldByManager } : undefined;
+    return held && this.#digests.get(keyOf(cluster)) === this.#digest(held) ? held : undefined;
+  }
+
+  async read(cluster: ObjectName, heldByManager?: string): Promise<Token> {
+    const known = this.recognise(cluster, heldByManager);
+    if (known) return known;
     const token = await this.secrets.readToken(cluster);
     this.#digests.set(keyOf(cluster), this.#digest(token));
     return token;

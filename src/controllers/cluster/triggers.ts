@@ -2,6 +2,7 @@ import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { OperatorPresence } from "../../kubernetes/operator.ts";
 import type { Policies } from "../../kubernetes/policies.ts";
 import { clusterKeyOfToken, type Secrets } from "../../kubernetes/secrets.ts";
+import type { Breaker } from "../../manager/breaker.ts";
 import type { Claims } from "../../queue/claims.ts";
 import type { KeyQueue } from "../../queue/key-queue.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
@@ -17,6 +18,7 @@ interface TriggerUses {
   policies: Policies;
   operator: OperatorPresence;
   directory: Directory;
+  breaker: Breaker;
   claims: Claims;
   queue: KeyQueue;
 }
@@ -49,7 +51,7 @@ export class Triggers {
     private readonly uses: TriggerUses,
     private readonly sweeper: Sweeper,
   ) {
-    const { clusters, secrets, policies, operator, claims, directory } = uses;
+    const { clusters, secrets, policies, operator, breaker, claims, directory } = uses;
     clusters.watcher.onChange = (key, before, after) => {
       const isFirstSight = !this.#hasListed && !before && after !== undefined;
       if (isFirstSight ? hasPendingEdit(after) : isEvent(before, after)) this.#queue(key);
@@ -61,7 +63,7 @@ export class Triggers {
     policies.watcher.onChange = (key, before, after) => {
       if (this.#hasListed && (before?.uid !== after?.uid || before?.generation !== after?.generation)) this.#queue(key);
     };
-    operator.onChange = () => this.#sweep();
+    operator.onChange = breaker.onChange = () => this.#sweep();
     claims.onRecovery = () => {
       // Redis may no longer know which clusters were registered after the last listing.
       directory.forget();

@@ -73,8 +73,11 @@ export function foreignOwnerError({ labels }: Registration, instance: string): s
   );
 }
 
-/** Manager stores labels from 3.3.1, and drops them without a word before. A version that is no release passes. */
+/** A version that is no release passes. */
 export function oldManagerError(version: string): string | undefined {
-  if (isAtLeast(version, 3, 3, 1) !== false) return undefined;
-  return `Manager ${version} drops the labels that mark our tasks; upgrade it to version 3.3.1 or later`;
+  if (isAtLeast(version, 3, 3, 2) !== false) return undefined;
+  const fault = isAtLeast(version, 3, 3, 1)
+    ? "can report a backup as done without its schema"
+    : "drops the labels that mark our tasks";
+  return `Manager ${version} ${fault}; upgrade it to version 3.3.2 or later`;
 }

@@ -48,7 +48,7 @@ export interface Acts {
   formerId: string | undefined;
   /** To a registration that was there before. */
   changes: Change[] | undefined;
-  cqlChanges: Change[];
+  loginChanges: Change[];
   tasks: Act[];
 }
 
@@ -62,7 +62,7 @@ function asEvents(lines: Line[], typeOf: (reason: string) => Pick<ClusterEvent, 
 }
 
 export function actEvents(acts: Acts): ClusterEvent[] {
-  const { id, formerId, changes, cqlChanges, tasks } = acts;
+  const { id, formerId, changes, loginChanges, tasks } = acts;
   const lines: Line[] = [];
   if (changes)
     lines.push(["ClusterUpdated", `registration ${id} in Manager: ${describeChanges(changes) || "adopted"}`]);
@@ -70,7 +70,7 @@ export function actEvents(acts: Acts): ClusterEvent[] {
     const cause = `a bucket may hold snapshots under ${formerId} of backups that Manager does not know, and would purge`;
     lines.push(["ClusterIdChanged", `registered as ${id}, because ${cause}; under that id they are kept for good`]);
   }
-  for (const { field, to } of cqlChanges) lines.push(["ClusterUpdated", `${field} ${to}`]);
+  for (const { field, to } of loginChanges) lines.push(["ClusterUpdated", `${field} ${to}`]);
   for (const act of tasks) lines.push(...describeAct(act, acts));
   return asEvents(lines, (reason) => ({ type: WARNINGS.includes(reason) ? "Warning" : "Normal" }));
 }
