@@ -9,8 +9,8 @@ import { ANY_TAG_SCHEMA, isMergeKey, KUBECTL_SCHEMA } from "./scalars.ts";
 export const MAX_DEPTH = 100;
 /** What aliases may add to one text. */
 export const MAX_ALIASED_VALUES = 1_000_000;
-/** A long string counts as several values. */
-const CHARACTERS_PER_VALUE = 64;
+/** A string counts by its length, since commas can make it many items, and each copy of it is sent and shown. */
+const CHARACTERS_PER_VALUE = 4;
 
 export interface Source {
   text: string;
@@ -112,10 +112,18 @@ function parse(source: Source, options: LoadOptions): unknown {
 }
 
 const TOO_DEEP = `the document is nested too deeply; the limit is ${MAX_DEPTH} levels`;
+const TOO_WIDE =
+  `aliases expand too far; the limit is ${MAX_ALIASED_VALUES} values, ` +
+  `and every ${CHARACTERS_PER_VALUE} characters of text count as one`;
+const CR_ONLY =
+  "the lines end in CR alone, so the documents cannot be told apart; save the file with LF or CRLF line ends";
 const TEMPLATE = /^[ \t-]*(?:[\w./-]+:[ \t]+)?\{\{/;
 
 /** `index` counts the document's lines from 0. */
 function syntaxError({ text, firstLine }: Source, reason: string, index: number): ManifestError {
+  if (reason.startsWith("expected a single document") && text.includes("\r---")) {
+    return new ManifestError(CR_ONLY, firstLine);
+  }
   const lines = text.trimEnd().split("\n", index + 1);
   const last = lines.length - 1;
   const template = lines.findIndex((line, at) => TEMPLATE.test(line) || (at === index && line.includes("{{")));
@@ -144,7 +152,7 @@ function expand(root: unknown, source: Source, budget: Budget, lines?: Lines): u
 
   function charge(value: unknown, depth: number): void {
     budget.values -= typeof value === "string" ? 1 + value.length / CHARACTERS_PER_VALUE : 1;
-    if (budget.values < 0) fail(`aliases expand too far; the limit is ${MAX_ALIASED_VALUES} values`);
+    if (budget.values < 0) fail(TOO_WIDE);
     if (depth > MAX_DEPTH) fail(TOO_DEEP);
   }
 

@@ -2,13 +2,23 @@ import { isIP } from "node:net";
 import { quote, ValueError } from "./value-error.ts";
 import { parseSlots, spellPoint } from "./window.ts";
 
+/** The same as the limit on the items as they are written. */
+const MAX_ENTRIES = 1000;
 const LOCATION = /^(?:[\w.-]+:)?(?:s3|gcs|azure|localstorage):[a-z0-9.-]+$/;
 const LIMIT = /^(?:[\w.-]+:)?0*(\d{1,19})$/;
 const EXPECTED_GLOBS = "expected patterns such as ks1, ks_*, {ks1,ks2} or !ks1.table1";
 
 /** Splits the items, as sctool splits its flags, and drops the blanks that stray commas and spaces leave. */
 function entriesOf(items: string[], split = (item: string) => item.split(",")): string[] {
-  const entries = items.flatMap((item) => split(item).map((entry) => entry.trim())).filter((entry) => entry !== "");
+  const pieces: string[] = [];
+  for (const item of items) {
+    for (const piece of split(item)) pieces.push(piece.trim());
+    // Blanks count, and each item is counted before the next is split, so that commas cannot multiply the work.
+    if (pieces.length > MAX_ENTRIES) {
+      throw new ValueError(`is too long once split on commas; the limit is ${MAX_ENTRIES} items`);
+    }
+  }
+  const entries = pieces.filter((entry) => entry !== "");
   if (entries.length === 0 && items.length > 0) {
     throw new ValueError("has only blank items; expected at least one value, or no list at all");
   }

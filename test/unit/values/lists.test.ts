@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { MAX_LIST_ITEMS } from "../../../src/resources/limits.ts";
 import { parseGlobs, parseHost, parseLimits, parseLocations, parseWindow } from "../../../src/values/lists.ts";
 import { expectRefusal } from "./support.ts";
 
@@ -38,6 +39,17 @@ test.each([
   [parseHost, "node-1.example", /not an IP address/],
   [parseHost, "10.0.0.01", /not an IP address/],
 ])("%o refuses %j", (parse, input, reason) => expectRefusal(() => parse(input), reason));
+
+test.each([
+  [parseGlobs, "ks"],
+  [parseLocations, "s3:b"],
+  [parseLimits, "1"],
+  [parseWindow, "1:00"],
+])("%o holds the limit on items after splitting", (parse, entry) => {
+  const full = Array(MAX_LIST_ITEMS / 2).fill(`${entry},${entry.replace("1", "2")}`);
+  expect(parse(full)).toHaveLength(MAX_LIST_ITEMS);
+  expect(() => parse([...full, entry])).toThrow("the limit is 1000 items");
+});
 
 test.each(["", "10.0.0.1", "2001:DB8::1"])("host %j is kept", (host) => {
   expect(parseHost(host)).toBe(host);
