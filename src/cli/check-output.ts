@@ -1,4 +1,4 @@
-import type { CheckedTask, FileProblem, Judgement } from "../manifests/judge.ts";
+import type { CheckedTask, FileProblem, Judgement } from "../manifests/findings.ts";
 import { describeTask } from "../resources/task-types.ts";
 import { counted } from "../shared/text.ts";
 
@@ -11,11 +11,12 @@ const printable = (line: string): string =>
 
 export const asLines = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");
 
-const placeOf = ({ file, line }: FileProblem): string => (line === undefined ? file : `${file}:${line}`);
+export const placeOf = ({ file, line }: Omit<FileProblem, "message">): string =>
+  line === undefined ? file : `${file}:${line}`;
 
 /** One element to a line. */
 export function renderJson({ checked }: Judgement): string {
-  const elements = checked.map(({ file, cluster, type, name, error, nextRuns, request }, index) => {
+  const elements = checked.map(({ file, cluster, kind, type, name, error, nextRuns, request }, index) => {
     const element = {
       file,
       cluster: cluster ?? null,
@@ -24,15 +25,17 @@ export function renderJson({ checked }: Judgement): string {
       error: error ? `${placeOf(error)}: ${error.message}` : null,
       nextRuns: nextRuns ?? [],
       request: request ?? null,
+      kind,
     };
     return `  ${JSON.stringify(element)}${index < checked.length - 1 ? "," : ""}`;
   });
   return asLines(elements.length ? ["[", ...elements, "]"] : ["[]"]);
 }
 
-export function renderText({ checked, warnings, clusterCount }: Judgement): string {
+export function renderText({ checked, warnings, clusterCount, managerTaskCount }: Judgement): string {
   const summary = [
     counted(clusterCount, "ScyllaCluster"),
+    ...(managerTaskCount ? [counted(managerTaskCount, "ScyllaDBManagerTask")] : []),
     counted(checked.filter(({ request }) => request).length, "valid task"),
     counted(checked.filter(({ error }) => error).length, "error"),
     counted(warnings.length, "warning"),
@@ -40,15 +43,20 @@ export function renderText({ checked, warnings, clusterCount }: Judgement): stri
   return asLines([...checked.map(describeChecked), summary.join(", ")]);
 }
 
-function describeChecked({ cluster, type, name = "", error, nextRuns = [], request }: CheckedTask): string {
-  const subject = [cluster, type && describeTask({ type, name })].filter(Boolean).join(" ");
+export function describeChecked({
+  cluster,
+  kind,
+  type,
+  name = "",
+  error,
+  nextRuns = [],
+  request,
+}: CheckedTask): string {
+  const subject = [cluster, type && describeTask({ type, name }), kind && `(${kind})`].filter(Boolean).join(" ");
   if (error) return [placeOf(error), "error", subject, error.message].filter(Boolean).join(": ");
   if (request?.enabled === false) return `${subject}: suspended by its ScyllaTaskPolicy`;
   return `${subject}: ${nextRuns.join(", ") || "no run in the next five years"}`;
 }
 
-export function renderWarnings({ warnings, clusterCount }: Judgement): string {
-  const lines = warnings.map((warning) => `${placeOf(warning)}: warning: ${warning.message}`);
-  if (clusterCount === 0) lines.push("warning: no ScyllaCluster was found in these files, so no task was checked");
-  return asLines(lines);
-}
+export const describeWarnings = (warnings: FileProblem[]): string[] =>
+  warnings.map((warning) => `${placeOf(warning)}: warning: ${warning.message}`);

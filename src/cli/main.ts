@@ -20,13 +20,14 @@ program
 
 program
   .command("check")
-  .description("judge the tasks in manifests, with no cluster; exits 1 on any error")
-  .argument("<file...>", "YAML or JSON files, or - for standard input")
+  .description("judge the tasks in manifests, with no cluster; exits 1 on any error, or if it finds nothing to check")
+  .argument("<path...>", "YAML or JSON files, folders of them, or - for standard input")
   .option("--json", "print an array with an element for each task")
+  .option("--strict", "exit 1 on a warning too")
   .option("--now <time>", "the clock, in RFC 3339")
-  .action(async (files: string[], options: { json?: boolean; now?: string }) => {
+  .action(async (paths: string[], options) => {
     const { check } = await import("./check.ts");
-    process.exitCode = await check(files, options);
+    process.exitCode = await check(paths, options);
   });
 
 /** Adds the options that every caller of the REST API has. */
@@ -54,7 +55,7 @@ apiCommand(
   });
 
 apiCommand(program, "plan [name]", "show what a sync would do, now or after applying a file; exits 2 on a refusal")
-  .option("-f, --filename <file>", "manifests, or - for standard input; may be repeated", collect)
+  .option("-f, --filename <file>", "manifests, a folder of them, or - for standard input; may be repeated", collect)
   .option("--exit-code", "exit 3 if anything would change")
   .action(async (name, options) => {
     const { plan } = await import("./plan.ts");

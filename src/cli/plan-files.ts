@@ -1,7 +1,6 @@
-import { isUtf8 } from "node:buffer";
-import { createReadStream } from "node:fs";
-import { buffer } from "node:stream/consumers";
-import { ManifestError, readManifests } from "../manifests/objects.ts";
+import { judge, type ManifestFile } from "../manifests/judge.ts";
+import { readManagerTask } from "../manifests/manager-task.ts";
+import { ManifestError } from "../manifests/objects.ts";
 import { type Proposal, proposalFor } from "../manifests/proposal.ts";
 import { apiVersionOf } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
@@ -9,35 +8,64 @@ import { keyOf } from "../resources/names.ts";
 import { TASK_POLICY } from "../resources/policy.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { messageOf } from "../shared/log.ts";
+import { SECOND_MS } from "../shared/time.ts";
 import { type ApiOptions, chooseNamespace, requireNamespace } from "./api-options.ts";
+import { printToStderr } from "./api-output.ts";
+import { describeChecked, describeWarnings, placeOf } from "./check-output.ts";
+import { readManifestFiles } from "./manifest-files.ts";
 
-/** A request's body for each cluster in the files. The rest of them, which may hold Secrets, is never sent. */
-export async function readProposals(files: string[], only: ObjectName | undefined, options: ApiOptions) {
+/**
+ * A request's body for each cluster in the files. The rest of them, which may hold Secrets, is never sent.
+ * What `check` would say of the files goes to standard error.
+ */
+export async function readProposals(paths: string[], only: ObjectName | undefined, options: ApiOptions) {
   const namespace = only?.namespace ?? (await chooseNamespace(options));
+  const files = (await readManifestFiles(paths, namespace)).map((file) => (only ? narrow(file, only) : file));
   const found = new Map<string, Proposal & { name: ObjectName }>();
-  for (const file of new Set(files)) {
-    for (const { name, cluster, policy } of await readFile(file, namespace, only, options)) {
-      const earlier = found.get(keyOf(name));
-      found.set(keyOf(name), { name, cluster: cluster ?? earlier?.cluster, policy: policy ?? earlier?.policy });
-    }
+  for (const { name, cluster, policy } of files.flatMap((file) => proposalsIn(file, options))) {
+    const earlier = found.get(keyOf(name));
+    found.set(keyOf(name), { name, cluster: cluster ?? earlier?.cluster, policy: policy ?? earlier?.policy });
   }
+  const hasErrors = reportFindings(files);
   if (found.size === 0) {
-    throw new Error(`no ScyllaCluster or ScyllaTaskPolicy ${only ? `${keyOf(only)} ` : ""}is in ${files.join(", ")}`);
+    throw new Error(`no ScyllaCluster or ScyllaTaskPolicy ${only ? `${keyOf(only)} ` : ""}is in ${paths.join(", ")}`);
   }
-  return [...found.values()].map(({ name, ...proposal }) => ({ cluster: name, body: asList(name, proposal) }));
+  const proposals = [...found.values()].map(({ name, ...rest }) => ({ cluster: name, body: asList(name, rest) }));
+  return { proposals, hasErrors };
 }
 
-async function readFile(file: string, namespace: string, only: ObjectName | undefined, options: ApiOptions) {
+function narrow(file: ManifestFile, only: ObjectName): ManifestFile {
+  const isIt = (name: ObjectName) => keyOf(name) === keyOf(only);
+  return {
+    ...file,
+    clusters: file.clusters.filter(isIt),
+    policies: file.policies.filter(isIt),
+    managerTasks: file.managerTasks.filter((task) => readManagerTask(task).cluster === keyOf(only)),
+  };
+}
+
+function proposalsIn(manifests: ManifestFile, options: ApiOptions) {
+  const { file, clusters, policies, errors } = manifests;
+  const failure = (line: number | undefined, message: string) => new Error(`${placeOf({ file, line })}: ${message}`);
+  if (errors[0]) throw failure(errors[0].line, errors[0].message);
   try {
-    const bytes = await buffer(file === "-" ? process.stdin : createReadStream(file));
-    if (!isUtf8(bytes)) throw new Error("it is not UTF-8 text");
-    const manifests = readManifests(new TextDecoder().decode(bytes), namespace);
-    const names = [...manifests.clusters, ...manifests.policies].filter((name) => !only || keyOf(name) === keyOf(only));
+    const names = [...clusters, ...policies];
     for (const name of names) requireNamespace(name, options);
     return names.map((name) => ({ name, ...proposalFor(manifests, name) }));
   } catch (error) {
-    throw new Error(`${file}${error instanceof ManifestError ? `:${error.line}` : ""}: ${messageOf(error)}`);
+    throw failure(error instanceof ManifestError ? error.line : undefined, messageOf(error));
   }
+}
+
+/** Returns whether there is an error. Whether a task is new is for the service to say, so that much only warns. */
+function reportFindings(files: ManifestFile[]): boolean {
+  const { checked, warnings } = judge(files, Math.floor(Date.now() / SECOND_MS) * SECOND_MS);
+  const errors = checked.filter(({ error, isErrorOfCreation }) => error && !isErrorOfCreation);
+  const ifNew = checked.flatMap(({ error, isErrorOfCreation }) =>
+    error && isErrorOfCreation ? { ...error, message: `if the task is new: ${error.message}` } : [],
+  );
+  printToStderr([...describeWarnings([...warnings, ...ifNew]), ...errors.map(describeChecked)]);
+  return errors.length > 0;
 }
 
 function asList({ name }: ObjectName, { cluster, policy }: Proposal): object {

@@ -17,18 +17,23 @@ export async function plan(name: string | undefined, options: PlanOptions): Prom
   const client = await ApiClient.open(options);
   const only = name === undefined ? undefined : await chooseCluster(name, options);
   const plans: PlanView[] = [];
+  let hasFileErrors = false;
   if (files) {
     const { readProposals } = await import("./plan-files.ts");
-    for (const { cluster, body } of await readProposals(files, only, options)) {
+    const { proposals, hasErrors } = await readProposals(files, only, options);
+    hasFileErrors = hasErrors;
+    for (const { cluster, body } of proposals) {
       plans.push(await client.call<PlanView>("POST", `${clusterPath(cluster)}/plan`, { body }));
     }
   } else if (only) plans.push(await client.call<PlanView>("GET", `${clusterPath(only)}/plan`));
 
   if (options.output === "json") printJson(only ? plans[0] : { items: plans });
   else printLines(plans.flatMap((view) => describePlan(view, options.output === "wide")));
-  if (plans.some(({ error, tasks }) => error || tasks.some((task) => task.error))) return EXIT.trouble;
+  if (hasFileErrors || plans.some(hasRefusal)) return EXIT.trouble;
   return options.exitCode && plans.some(hasChanges) ? EXIT.changes : EXIT.fine;
 }
+
+const hasRefusal = ({ error, tasks }: PlanView): boolean => Boolean(error) || tasks.some((task) => task.error);
 
 const hasChanges = ({ registration, tasks }: PlanView): boolean =>
   registration.action !== "none" ||

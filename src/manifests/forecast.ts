@@ -7,7 +7,7 @@ import { intoWindow } from "../values/schedule.ts";
 // When tasks that Manager does not hold yet would run.
 
 /** Scylla's default gc_grace_seconds. */
-const GC_GRACE_MS = 10 * DAY_MS;
+export const GC_GRACE_MS = 10 * DAY_MS;
 const GAP_DAYS = 400;
 const EARLY_DAYS = 35;
 /** A fleet has far fewer schedules than tasks. */
@@ -47,22 +47,31 @@ const runsOfSchedule = memoise(CACHED_SCHEDULES, (key: string) => {
   return runs;
 });
 
-/** The longest wait between two runs of any of the tasks, if it is past `GC_GRACE_MS`; else 0. */
-export const longGap = (tasks: Task[], now: number): number =>
-  gapOfSchedules(JSON.stringify([tasks.map(scheduleOf), now]));
+/** The longest wait between two runs of any of the tasks, if it is past `limit`, which is a day or more; else 0. */
+export const longGap = (tasks: Task[], limit: number, now: number): number =>
+  gapOfSchedules(JSON.stringify([tasks.map(scheduleOf), limit, now]));
+
+/** The longest wait between two runs of a task, if it is `age` or more; else 0. */
+export function gapOfAtLeast(task: Task, age: number, now: number): number {
+  // Following a whole year in leaps of minutes would take too long.
+  const runs = earlyRuns(task, now);
+  const early = runs.map((at, index) => at - (runs[index - 1] ?? at));
+  const longest = Math.max(longGap([task], Math.max(age - 1, DAY_MS), now), ...early);
+  return longest >= age ? longest : 0;
+}
 
 const gapOfSchedules = memoise(CACHED_SCHEDULES, (key: string) => {
-  const [schedules, now]: [Schedule[], number] = JSON.parse(key);
+  const [schedules, limit, now]: [Schedule[], number, number] = JSON.parse(key);
   const runAfter = (at: number) => Math.min(...schedules.flatMap((schedule) => runsAfter(schedule, at, 1, now)));
   const first = Math.min(...schedules.flatMap((schedule) => firstRuns(schedule, now, 1)));
   let longest = 0;
   for (let last = first; last < first + GAP_DAYS * DAY_MS; ) {
     let next = runAfter(last);
-    if (next - last > GC_GRACE_MS && next !== Infinity) longest = Math.max(longest, next - last);
+    if (next - last > limit && next !== Infinity) longest = Math.max(longest, next - last);
     // Runs that are close together are passed over in leaps, so a frequent repair costs no more than a weekly one.
-    for (let leap = GC_GRACE_MS * 0.7; last + leap > next; leap /= 2) {
+    for (let leap = limit * 0.7; last + leap > next; leap /= 2) {
       const later = runAfter(last + Math.floor(leap));
-      if (later - last <= GC_GRACE_MS) next = Math.max(next, later);
+      if (later - last <= limit) next = Math.max(next, later);
     }
     last = next;
   }

@@ -1,52 +1,26 @@
-import { taskBody } from "../manager/task-body.ts";
+import { dirname } from "node:path";
+import { MANAGER_TASK } from "../resources/manager-task.ts";
 import { keyOf } from "../resources/names.ts";
-import { emptyStatus } from "../resources/scylla-cluster.ts";
-import type { TaskName, TaskType } from "../resources/task-types.ts";
-import { listOf, TASK_TYPES, taskKey } from "../resources/task-types.ts";
-import { formatTime } from "../shared/time.ts";
-import { desiredTasks, specError } from "../tasks/desired/desired-tasks.ts";
-import type { Problem } from "../tasks/desired/problems.ts";
-import { describeProblems } from "../tasks/desired/problems.ts";
+import { TASK_POLICY } from "../resources/policy.ts";
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
+import type { TaskName } from "../resources/task-types.ts";
+import { describeTask, listOf, TASK_TYPES, taskKey } from "../resources/task-types.ts";
+import { addToGroup } from "../shared/grouping.ts";
+import { type DesiredTask, desiredTasks, specError } from "../tasks/desired/desired-tasks.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
-import { LABEL, withLabels } from "../tasks/labels.ts";
-import type { Task } from "../tasks/model.ts";
-import { Facts } from "../tasks/plan/facts.ts";
-import { planTasks } from "../tasks/plan/plan.ts";
-import type { Step } from "../tasks/plan/step.ts";
-import { firstRuns } from "./forecast.ts";
-import { lintCluster, lintPolicy, type NewTask } from "./lint.ts";
-import type { ClusterManifest, Manifest, Manifests, PolicyManifest } from "./objects.ts";
+import { type CheckedTask, type FileProblem, type InFile, type Judgement, locate } from "./findings.ts";
+import { type JudgedManagerTask, judgeManagerTask } from "./judge-manager-tasks.ts";
+import { describeCreation, errorOf, planCreation, refusalOf } from "./judge-tasks.ts";
+import { lintMaxAge, lintSchedules, type NewTask } from "./lint.ts";
+import type { ClusterManifest, Manifests, PolicyManifest } from "./objects.ts";
 import { entryProblems, policyProblems } from "./policy-problems.ts";
-
-export interface FileProblem {
-  file: string;
-  line?: number;
-  message: string;
-}
-
-/** One task, or a fault of something larger: then `type` and `name` are absent, and for a file `cluster` too. */
-export interface CheckedTask {
-  file: string;
-  cluster?: string;
-  type?: TaskType;
-  name?: string;
-  error?: FileProblem;
-  nextRuns?: string[];
-  request?: Record<string, unknown>;
-}
+import { unknownTaskFields } from "./unknown-fields.ts";
+import { webhookRefusals } from "./webhook.ts";
 
 export interface ManifestFile extends Manifests {
   file: string;
   errors: { line?: number; message: string }[];
 }
-
-export interface Judgement {
-  checked: CheckedTask[];
-  warnings: FileProblem[];
-  clusterCount: number;
-}
-
-type InFile<Object> = Object & { file: string };
 
 interface JudgedPolicy extends InFile<PolicyManifest> {
   /** Entries that the API server would refuse. */
@@ -54,71 +28,108 @@ interface JudgedPolicy extends InFile<PolicyManifest> {
   isJoined: boolean;
 }
 
-const SHOWN_RUNS = 5;
-const NO_OWNER = { instance: "", uid: "" };
+/** What the files hold for one ScyllaCluster. */
+interface Family {
+  cluster: InFile<ClusterManifest>;
+  policy: JudgedPolicy | undefined;
+  managerTasks: JudgedManagerTask[];
+}
 
-const locate = ({ file, lineOf }: InFile<Manifest<unknown>>, { path, message }: Problem): FileProblem => ({
-  file,
-  line: lineOf(path),
-  message,
-});
+/** Files for several environments may repeat a name, so it is sought in its own file, its own folder, then anywhere. */
+const scopesOf = (key: string, file: string): string[] => [`${key} file ${file}`, `${key} in ${dirname(file)}`, key];
 
-/** What the service would make of the files, if Manager held none of their tasks yet. */
+/** What the service and the Operator would make of the files, if Manager held none of their tasks yet. */
 export function judge(files: ManifestFile[], now: number): Judgement {
-  const clusterCount = files.reduce((count, { clusters }) => count + clusters.length, 0);
-  const judgement: Judgement = { checked: [], warnings: [], clusterCount };
+  const clusterScopes = new Set(
+    files.flatMap(({ file, clusters }) => clusters.flatMap((cluster) => scopesOf(keyOf(cluster), file))),
+  );
   const policies = files.flatMap(({ file, policies }) => policies.map((policy) => judgeEntries({ ...policy, file })));
-  // Files for several environments may repeat a name. A policy beside its cluster wins; else the last, as on apply.
-  const anywhere = new Map(policies.map((policy) => [keyOf(policy), policy]));
-  const inFile = new Map(policies.map((policy) => [`${keyOf(policy)} ${policy.file}`, policy]));
+  const policiesIn = groupByCluster(policies, keyOf, clusterScopes);
+  const managerTasks = files.flatMap(({ file, managerTasks }) =>
+    managerTasks.map((task) => judgeManagerTask({ ...task, file }, now)),
+  );
+  const managerTasksIn = groupByCluster(managerTasks, targetOf, clusterScopes);
+  const clusterCount = files.reduce((count, { clusters }) => count + clusters.length, 0);
+  const judgement: Judgement = { checked: [], warnings: [], clusterCount, managerTaskCount: managerTasks.length };
 
-  for (const { file, clusters, errors, warnings } of files) {
-    for (const { line, message } of errors) judgement.checked.push({ file, error: { file, line, message } });
+  for (const { file, clusters, errors, unrendered, warnings } of files) {
+    for (const { line, message } of [...errors, ...unrendered]) {
+      judgement.checked.push({ file, error: { file, line, message } });
+    }
     for (const warning of warnings) judgement.warnings.push({ file, ...warning });
     for (const cluster of clusters) {
-      const policy = inFile.get(`${keyOf(cluster)} ${file}`) ?? anywhere.get(keyOf(cluster));
-      judgeCluster({ ...cluster, file }, policy, now, judgement);
+      const scopes = scopesOf(keyOf(cluster), file);
+      const policy = scopes.map((scope) => policiesIn.get(scope)?.at(-1)).find(Boolean);
+      const managerTasks = lastOfEachName(scopes.toReversed().flatMap((scope) => managerTasksIn.get(scope) ?? []));
+      judgeCluster({ cluster: { ...cluster, file }, policy, managerTasks }, now, judgement);
     }
   }
 
-  const clusterKeys = new Set(files.flatMap(({ clusters }) => clusters.map(keyOf)));
-  for (const policy of policies) judgePolicy(policy, clusterKeys.has(keyOf(policy)), judgement);
-  return judgement;
+  for (const policy of policies) judgePolicy(policy, clusterScopes.has(keyOf(policy)), judgement);
+  const alone = [...managerTasksIn].filter(([scope]) => !clusterScopes.has(scope));
+  const warnings = alone.flatMap(([, tasks]) => lintSchedules(createdOf(lastOfEachName(tasks)), now));
+  return {
+    ...judgement,
+    checked: [...judgement.checked, ...managerTasks.map(({ checked }) => checked)],
+    warnings: withoutRepeats([...judgement.warnings, ...warnings]),
+  };
 }
+
+/** By the nearest scope that has their ScyllaCluster. Those with none are grouped by folder. */
+function groupByCluster<Item extends { file: string }>(
+  items: Item[],
+  clusterOf: (item: Item) => string,
+  clusterScopes: Set<string>,
+): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const scopes = scopesOf(clusterOf(item), item.file);
+    addToGroup(groups, scopes.find((scope) => clusterScopes.has(scope)) ?? scopes[1], item);
+  }
+  return groups;
+}
+
+const targetOf = ({ cluster, refersToDatacenter }: JudgedManagerTask): string =>
+  `${cluster}${refersToDatacenter ? "" : " of another kind"}`;
+
+const lastOfEachName = (tasks: JudgedManagerTask[]) => [...new Map(tasks.map((task) => [task.name, task])).values()];
+
+const createdOf = (tasks: JudgedManagerTask[]): NewTask[] => tasks.flatMap(({ created }) => created ?? []);
+
+/** A policy or a ScyllaDBManagerTask may join several clusters. */
+const withoutRepeats = (warnings: FileProblem[]): FileProblem[] => [
+  ...new Map(warnings.map((warning) => [JSON.stringify(warning), warning])).values(),
+];
 
 function judgeEntries(policy: InFile<PolicyManifest>): JudgedPolicy {
   const refused = TASK_TYPES.flatMap((type) =>
     entryProblems(policy.spec, type).flatMap((problems, index) => {
-      if (!problems[0]) return [];
-      const name = String(policy.spec[listOf(type)]?.[index]?.name);
-      const error = locate(policy, { path: problems[0].path, message: describeProblems(problems) ?? "" });
-      return { file: policy.file, cluster: keyOf(policy), type, name, error };
+      const entry = policy.spec[listOf(type)]?.[index];
+      const unknown = unknownTaskFields(entry, ["spec", listOf(type), index], type, TASK_POLICY.kind);
+      const error = errorOf(policy, [...unknown, ...problems]);
+      return error ? { file: policy.file, cluster: keyOf(policy), type, name: String(entry?.name), error } : [];
     }),
   );
   return { ...policy, refused, isJoined: false };
 }
 
 function judgePolicy(policy: JudgedPolicy, hasCluster: boolean, { checked, warnings }: Judgement): void {
-  for (const problem of policyProblems(policy.spec)) {
+  for (const problem of [...policy.unknownFields, ...policyProblems(policy.spec)]) {
     checked.push({ file: policy.file, cluster: keyOf(policy), error: locate(policy, problem) });
   }
-  for (const problem of lintPolicy(policy.spec)) warnings.push(locate(policy, problem));
   if (policy.isJoined) return;
   for (const task of policy.refused) checked.push(task);
   const reason = hasCluster
     ? "is replaced by another of that namespace and name"
-    : "has no ScyllaCluster of that namespace and name in these files, so its task names are not checked";
+    : "has no ScyllaCluster of that namespace and name in these files to check its task names against";
   warnings.push(locate(policy, { path: ["metadata", "name"], message: `ScyllaTaskPolicy ${keyOf(policy)} ${reason}` }));
 }
 
-function judgeCluster(
-  cluster: InFile<ClusterManifest>,
-  policy: JudgedPolicy | undefined,
-  now: number,
-  { checked, warnings }: Judgement,
-): void {
+function judgeCluster(family: Family, now: number, { checked, warnings }: Judgement): void {
+  const { cluster, policy } = family;
   const subject = { file: cluster.file, cluster: keyOf(cluster) };
   if (policy) policy.isJoined = true;
+  for (const problem of cluster.unknownFields) checked.push({ ...subject, error: locate(cluster, problem) });
   const tooLarge = specError(cluster.spec);
   if (tooLarge) {
     checked.push({ ...subject, error: locate(cluster, { path: ["spec"], message: tooLarge }) });
@@ -126,45 +137,70 @@ function judgeCluster(
   }
 
   const desired = desiredTasks(cluster.spec, policy?.spec);
-  const refused = new Map(policy?.refused.map((task) => [taskKey(task as TaskName), task.error]));
-  const created: NewTask[] = [];
-  for (const step of planTasks({
-    desired,
-    held: [],
-    status: emptyStatus(),
-    records: {},
-    owner: NO_OWNER,
-    now,
-    facts: new Facts(),
-  }).steps) {
-    const { type, name, write } = step;
-    const error = ownError(cluster, step) ?? refused.get(taskKey(step));
-    checked.push({ ...subject, type, name, ...(write && !error ? describeCreation(write.task, now) : { error }) });
-    if (write && !error) created.push({ task: write.task, path: step.desired?.source.path ?? [] });
-  }
-
+  const judged = judgeTasks(family, desired, now);
+  for (const { outcome } of judged) checked.push({ ...subject, ...outcome });
   if (policy) for (const task of judgeUnmatched(policy, desired)) checked.push(task);
-  for (const problem of lintCluster(cluster, desired, created, now)) warnings.push(locate(cluster, problem));
+  const created = judged.flatMap(({ created }) => created ?? []);
+  for (const warning of lintFamily(family, desired, created, now)) warnings.push(warning);
 }
 
-/** A problem in the policy's entry alone is shown where the policy is. */
-function ownError(cluster: InFile<ClusterManifest>, { desired, problems }: Step): FileProblem | undefined {
-  const own = problems.find(({ inPolicy }) => !inPolicy);
-  if (!own || !desired) return undefined;
-  return locate(cluster, { path: [...desired.source.path, own.field], message: describeProblems(problems) ?? "" });
-}
-
-function describeCreation(task: Task, now: number): Pick<CheckedTask, "nextRuns" | "request"> {
-  const labels = withLabels(task.labels, {
-    [LABEL.ownerUid]: undefined,
-    [LABEL.instance]: undefined,
-    [LABEL.appliedSpec]: undefined,
+function judgeTasks({ cluster, policy }: Family, desired: DesiredTask[], now: number) {
+  const refused = new Map(policy?.refused.map((task) => [taskKey(task as TaskName), { error: task.error }]));
+  return planCreation(desired, now).map((step) => {
+    const { type, name, write } = step;
+    const path = step.desired?.source.path ?? [];
+    const unknown = unknownTaskFields(step.desired?.spec, path, type, SCYLLA_CLUSTER.kind);
+    const own = refusalOf(cluster, step, unknown);
+    const refusal = own && !own.isErrorOfCreation ? own : (refused.get(taskKey(step)) ?? own);
+    if (refusal || !write) return { outcome: { type, name, ...refusal } };
+    const created: NewTask = {
+      task: write.task,
+      maxAge: step.desired?.rules.maxAge,
+      at: (field, message) => locate(cluster, { path: [...path, field], message }),
+    };
+    return { outcome: { type, name, ...describeCreation(write.task, now) }, created };
   });
-  const nextRuns = task.enabled ? firstRuns(task, now, SHOWN_RUNS).map(formatTime) : [];
-  return { nextRuns, request: taskBody({ ...task, labels }, "create") };
 }
 
 const judgeUnmatched = (policy: JudgedPolicy, tasks: TaskName[]): CheckedTask[] =>
   unmatchedEntries(policy.spec, tasks).map(({ type, name, ...problem }) => {
     return { file: policy.file, cluster: keyOf(policy), type, name, error: locate(policy, problem) };
   });
+
+function lintFamily(family: Family, desired: DesiredTask[], created: NewTask[], now: number): FileProblem[] {
+  const { cluster, policy, managerTasks } = family;
+  const listed = new Set(desired.map(taskKey));
+  const isNamesake = (task: JudgedManagerTask) => task.desired !== undefined && listed.has(taskKey(task.desired));
+  const others = managerTasks.filter((task) => !isNamesake(task));
+  return [
+    ...missingBackup(family, [...desired, ...others.flatMap((task) => task.desired ?? [])]),
+    ...desired.flatMap((task) =>
+      webhookRefusals(task.spec, "put the zone in timezone").map(({ field, message }) =>
+        locate(cluster, { path: [...task.source.path, field], message: `${describeTask(task)}: ${message}` }),
+      ),
+    ),
+    ...managerTasks.filter((task) => isNamesake(task) && !task.isDerived).map(namesakeWarning),
+    ...lintSchedules([...created, ...createdOf(others)], now),
+    ...(policy ? created.flatMap((task) => lintMaxAge(task, policy, now)) : []),
+  ];
+}
+
+function namesakeWarning(task: JudgedManagerTask): FileProblem {
+  const message =
+    `${MANAGER_TASK.kind} "${task.name}" has the name of a ${task.desired?.type} in ScyllaCluster ${task.cluster}, ` +
+    "and Manager holds one task of a name; rename or remove one of them";
+  return locate(task, { path: ["metadata", "name"], message });
+}
+
+/** A schedule that is refused counts, since it has its own error. */
+const isRecurring = ({ values, problems }: DesiredTask): boolean =>
+  Boolean(values.cron || values.interval) || problems.some(({ field }) => field === "cron" || field === "interval");
+
+function missingBackup({ cluster, policy }: Family, tasks: DesiredTask[]): FileProblem[] {
+  if (policy?.spec.expect?.backup === false) return [];
+  if (tasks.some((task) => task.type === "backup" && isRecurring(task))) return [];
+  const message =
+    `ScyllaCluster ${keyOf(cluster)} has no recurring backup in these files; add one with a cron or an interval, ` +
+    "or give it a ScyllaTaskPolicy with expect: { backup: false }";
+  return [locate(cluster, { path: ["spec", "backups"], message })];
+}

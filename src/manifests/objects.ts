@@ -1,4 +1,5 @@
 import { apiVersionOf } from "../resources/kind.ts";
+import { MANAGER_TASK } from "../resources/manager-task.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf, parseKey } from "../resources/names.ts";
 import type { PolicySpec } from "../resources/policy.ts";
@@ -9,10 +10,14 @@ import type { TaskType } from "../resources/task-types.ts";
 import { listOf, perList, TASK_LISTS, TASK_TYPES } from "../resources/task-types.ts";
 import type { Mapping, Path } from "../shared/json.ts";
 import { isMapping } from "../shared/json.ts";
+import type { Problem } from "../tasks/desired/problems.ts";
 import { FIELDS_OF } from "../tasks/fields.ts";
 import { quote } from "../values/value-error.ts";
 import { type Document, MAX_ALIASED_VALUES, readDocument, splitDocuments } from "./documents.ts";
 import { type LineProblem, ManifestError } from "./manifest-error.ts";
+import { nearest } from "./spelling.ts";
+import { strayLists, unknownManagerTaskFields, unknownPolicyFields } from "./unknown-fields.ts";
+import { IN_A_PATCH, patchFilesOf, unrenderedTasks } from "./unrendered.ts";
 
 export { ManifestError };
 
@@ -21,23 +26,41 @@ export interface Manifest<Spec> extends ObjectName {
   spec: Spec;
   /** Where a field is, such as `["spec", "backups", 0, "cron"]`; for one that is absent, the nearest above it. */
   lineOf(path: Path): number;
+  /** Those outside any task. Of a ScyllaCluster, only those that look meant for its tasks. */
+  unknownFields: Problem[];
 }
 
-export interface ClusterManifest extends Manifest<ClusterSpec> {
-  /** Lists that look meant for `spec.backups` or `spec.repairs`, and are not there. */
-  strayLists: Path[];
-}
-
+export type ClusterManifest = Manifest<ClusterSpec>;
 export type PolicyManifest = Manifest<PolicySpec>;
+export type ManagerTaskManifest = Manifest<Mapping> & { metadata: Mapping };
 
 export interface Manifests {
   clusters: ClusterManifest[];
   policies: PolicyManifest[];
+  managerTasks: ManagerTaskManifest[];
+  /** Tasks that are in no manifest yet, and so cannot be judged. */
+  unrendered: LineProblem[];
+  /** What a kustomization names as patches. */
+  patchFiles: string[];
   /** What kubectl would drop from these objects without a word. */
   warnings: LineProblem[];
 }
 
-/** The ScyllaClusters and policies in YAML or JSON, read as kubectl would. Throws the first ManifestError. */
+export function noManifests(): Manifests {
+  return { clusters: [], policies: [], managerTasks: [], unrendered: [], patchFiles: [], warnings: [] };
+}
+
+/** The objects in a patch are only parts, so none is judged, and those that say something of tasks are unrendered. */
+export function asPatch({ clusters, policies, managerTasks, unrendered }: Manifests): Manifests {
+  const withTasks = clusters.filter(
+    ({ spec, unknownFields }) => unknownFields.length > 0 || TASK_LISTS.some((list) => spec[list].length > 0),
+  );
+  const lines = [...withTasks, ...policies, ...managerTasks].map(({ lineOf }) => lineOf(["spec"]));
+  const all = [...unrendered.map(({ line }) => line), ...lines];
+  return { ...noManifests(), unrendered: all.map((line) => ({ line, message: IN_A_PATCH })) };
+}
+
+/** The objects of our kinds in YAML or JSON, read as kubectl would. Throws the first ManifestError. */
 export function readManifests(text: string, defaultNamespace = "default"): Manifests {
   const { errors, ...manifests } = scanManifests(text, defaultNamespace);
   if (errors[0]) throw errors[0];
@@ -48,7 +71,7 @@ const MAX_ERRORS = 1000;
 
 /** As `readManifests`, but a faulty document or object is set aside, and the others are read. */
 export function scanManifests(text: string, defaultNamespace = "default"): Manifests & { errors: ManifestError[] } {
-  const found: Manifests & { errors: ManifestError[] } = { clusters: [], policies: [], warnings: [], errors: [] };
+  const found: Manifests & { errors: ManifestError[] } = { ...noManifests(), errors: [] };
   const budget = { values: MAX_ALIASED_VALUES + 2 * text.length };
   const attempt = (read: () => void) => {
     try {
@@ -58,22 +81,32 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
       found.errors.push(error);
     }
   };
-  const count = () => found.clusters.length + found.policies.length;
+  const count = () => found.clusters.length + found.policies.length + found.managerTasks.length;
+  let isAboutScylla = false;
 
-  function collect(object: unknown, lineOf: Document["lineOf"]): void {
-    if (!isMapping(object)) {
-      throw new ManifestError("this is not a Kubernetes object; expected apiVersion, kind and metadata", lineOf([]));
-    }
+  function collect(value: unknown, lineOf: Document["lineOf"]): void {
+    const object = isMapping(value) ? value : {};
     const kind = kindOf(object, lineOf);
     if (kind === SCYLLA_CLUSTER.kind) found.clusters.push(readCluster(object, lineOf, defaultNamespace));
     else if (kind === TASK_POLICY.kind) found.policies.push(readPolicy(object, lineOf, defaultNamespace));
-    else if (kind.endsWith("List")) collectItems(object, kind, lineOf);
+    else if (kind === MANAGER_TASK.kind) found.managerTasks.push(readManagerTask(object, lineOf, defaultNamespace));
+    else if (kind.endsWith("List") && Array.isArray(object.items)) collectItems(object, kind, lineOf);
+    else collectOther(value, lineOf);
+  }
+
+  function collectOther(value: unknown, lineOf: Document["lineOf"]): void {
+    for (const file of patchFilesOf(value)) found.patchFiles.push(file);
+    const tasks = unrenderedTasks(value, isAboutScylla, budget);
+    if (tasks) found.unrendered.push({ line: lineOf(tasks.path), message: tasks.message });
+    else if (!isMapping(value)) {
+      throw new ManifestError("this is not a Kubernetes object; expected apiVersion, kind and metadata", lineOf([]));
+    }
   }
 
   function collectItems({ apiVersion, items }: Mapping, kind: string, lineOf: Document["lineOf"]): void {
     // The API server leaves the kind out of the items of a typed list.
     const implied = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
-    for (const [index, item] of (Array.isArray(items) ? items : []).entries()) {
+    for (const [index, item] of (items as unknown[]).entries()) {
       const typed = isMapping(item) ? { ...implied, ...item } : item;
       attempt(() => collect(typed, (path) => lineOf(["items", index, ...path])));
     }
@@ -83,6 +116,7 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
     attempt(() => {
       const { value, warnings, lineOf } = readDocument(source, budget);
       const before = count();
+      isAboutScylla = /scylla/i.test(source.text);
       if (value !== undefined && value !== null) collect(value, lineOf);
       if (count() > before) for (const warning of warnings) found.warnings.push(warning);
     });
@@ -90,7 +124,10 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
   return found;
 }
 
-const OUR_KINDS = [SCYLLA_CLUSTER, TASK_POLICY].map((ours) => ({ kind: ours.kind, apiVersion: apiVersionOf(ours) }));
+const OUR_KINDS = [SCYLLA_CLUSTER, TASK_POLICY, MANAGER_TASK].map((ours) => ({
+  kind: ours.kind,
+  apiVersion: apiVersionOf(ours),
+}));
 
 /** An object that is nearly ours must not be passed over as one of another kind. */
 function kindOf(object: Mapping, lineOf: Document["lineOf"]): string {
@@ -100,17 +137,23 @@ function kindOf(object: Mapping, lineOf: Document["lineOf"]): string {
     if (kind === ours.kind && !hasVersion) {
       throw new ManifestError(`a ${kind} needs apiVersion ${ours.apiVersion}`, lineOf(["apiVersion"]));
     }
-    if (hasVersion && kind !== ours.kind && kind !== `${ours.kind}List`) {
+    if (hasVersion && kind !== ours.kind && isMeantAs(ours.kind, kind)) {
       throw new ManifestError(`${ours.apiVersion} has no kind ${quote(kind)}; expected ${ours.kind}`, lineOf(["kind"]));
     }
   }
   return kind;
 }
 
+/** Only a ScyllaDBManagerTask shares its apiVersion with other kinds. */
+function isMeantAs(ours: string, kind: string): boolean {
+  if (ours === MANAGER_TASK.kind) return kind === "" || nearest(kind, [ours]) !== undefined;
+  return kind !== `${ours}List` && !OUR_KINDS.some((other) => other.kind === kind);
+}
+
 function readCluster(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ClusterManifest {
   const { spec, ...manifest } = readObject(object, lineOf, defaultNamespace);
   const tasks = (type: TaskType) => (readEntries(spec, type, lineOf) ?? []).map((task) => withDefaults(task, type));
-  return { ...manifest, spec: perList((_, type) => tasks(type)), strayLists: strayLists(object) };
+  return { ...manifest, spec: perList((_, type) => tasks(type)), unknownFields: strayLists(object, spec) };
 }
 
 function readPolicy(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): PolicyManifest {
@@ -121,10 +164,16 @@ function readPolicy(object: Mapping, lineOf: Document["lineOf"], defaultNamespac
     const message = `spec.${listOf(type)}[${index}] needs the name of a ${type}, as text`;
     throw new ManifestError(message, lineOf(["spec", listOf(type), index, "name"]));
   }
-  return manifest;
+  return { ...manifest, unknownFields: unknownPolicyFields(object, manifest.spec) };
 }
 
-function readObject(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): Manifest<Mapping> {
+function readManagerTask(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ManagerTaskManifest {
+  const manifest = readObject(object, lineOf, defaultNamespace);
+  const unknownFields = unknownManagerTaskFields(object, manifest.spec);
+  return { ...manifest, metadata: object.metadata as Mapping, unknownFields };
+}
+
+function readObject(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string) {
   const { metadata, spec = {} } = object;
   const { name, namespace = "" } = isMapping(metadata) ? metadata : ({} as Mapping);
   const isText = typeof name === "string" && typeof namespace === "string";
@@ -154,21 +203,4 @@ function readEntries(spec: Mapping, type: TaskType, lineOf: Document["lineOf"]):
 function withDefaults(task: TaskSpec, type: TaskType): TaskSpec {
   for (const field of FIELDS_OF[type]) if (field.default !== undefined) task[field.name] ??= field.default;
   return task;
-}
-
-const LIST_LIKE: string[] = [...TASK_TYPES, ...TASK_LISTS];
-
-const isTaskList = (key: string) => TASK_LISTS.some((list) => list === key);
-
-function strayLists(object: Mapping): Path[] {
-  const places: [Path, unknown][] = [
-    [[], object],
-    [["spec"], object.spec],
-    [["spec", "datacenter"], (object.spec as Mapping | undefined)?.datacenter],
-  ];
-  return places.flatMap(([path, place]) =>
-    Object.keys(isMapping(place) ? place : {})
-      .filter((key) => LIST_LIKE.includes(key.toLowerCase()) && !(place === object.spec && isTaskList(key)))
-      .map((key) => [...path, key]),
-  );
 }

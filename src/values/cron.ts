@@ -39,8 +39,14 @@ export const parseCron: (expr: string) => Cron = memoise(4096, (expr: string) =>
   return { kind: "calendar", calendar: parseCalendar(sixFields(body)), zonePrefix };
 });
 
+const fieldsOf = (body: string): string[] => body.split(BLANKS).filter((field) => field !== "");
+
+/** The five or six fields of a valid cron, as they are written. None for `@daily` and the like. */
+export const writtenFields = (expr: string): string[] =>
+  expr.includes("@") ? [] : fieldsOf(expr.replace(ZONE_PREFIX, ""));
+
 function sixFields(body: string): string[] {
-  const fields = (DESCRIPTORS.get(body) ?? body).split(BLANKS).filter((field) => field !== "");
+  const fields = fieldsOf(DESCRIPTORS.get(body) ?? body);
   if (fields.length === 5) return ["0", ...fields];
   if (fields.length === 6) return fields;
   throw new ValueError(

@@ -1,9 +1,9 @@
-import { phase, SECOND_MS } from "../shared/time.ts";
+import { formatTime, phase, SECOND_MS } from "../shared/time.ts";
 import { parseCron } from "./cron.ts";
 import { firstMatch } from "./cron-calendar.ts";
 import { ValueError } from "./value-error.ts";
 import { firstOpen, parseSlots } from "./window.ts";
-import { firstInOffset, firstInZone, offsetAt } from "./zone-clock.ts";
+import { firstClockChange, firstInOffset, firstInZone, offsetAt } from "./zone-clock.ts";
 
 export interface Timing {
   /** "" for none. A cron wins over an interval. */
@@ -52,6 +52,23 @@ function cronRuns({ cron: expr, timezone, start = -Infinity }: Timing, after: nu
     if (yearOf(run, zone) > yearOf(from, zone) + SEARCH_YEARS) break;
     runs.push(run);
     previous = run;
+  }
+  return runs;
+}
+
+/** A cron that runs in more hours of the day than this hardly misses one run. */
+const FEW_HOURS = 4;
+
+/** The local dates on which a clock change skips or repeats a run of a cron that has few runs a day. */
+export function runsAtClockChanges({ cron: expr, timezone }: Timing, after: number, until: number) {
+  const cron = parseCron(expr);
+  const runs: { date: string; isSkipped: boolean }[] = [];
+  if (cron.kind === "every" || (cron.calendar.clock[0]?.values.length ?? 0) > FEW_HOURS) return runs;
+  const zone = cron.zonePrefix ?? timezone;
+  for (let at = firstClockChange(after, until, zone); at !== undefined; at = firstClockChange(at, until, zone)) {
+    const [from, to] = [at + offsetAt(at - 1, zone), at + offsetAt(at, zone)];
+    const wall = firstMatch(cron.calendar, Math.min(from, to));
+    if (wall < Math.max(from, to)) runs.push({ date: formatTime(wall).slice(0, 10), isSkipped: to > from });
   }
   return runs;
 }

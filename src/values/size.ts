@@ -20,6 +20,24 @@ export function parseByteSize(text: string): number {
   return Number(bytes);
 }
 
+const QUANTITY = /^\+?(?=\.?\d)(\d{0,40})(?:\.(\d{0,40}))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d\d?))?$/;
+/** Each is 1000 times the one before, and the blank stands for no prefix. */
+const DECIMAL_PREFIXES = "num kMGTPE";
+
+/** The bytes in a Kubernetes quantity. */
+export function parseQuantity(text: string): bigint {
+  const match = QUANTITY.exec(text);
+  if (!match) throw new ValueError("is not a Kubernetes quantity; expected one such as 512Mi or 1Gi, with no B");
+  const [, whole = "", fraction = "", binary = "", decimal = " ", exponent = 0] = match;
+  const power = Number(exponent) + 3 * (DECIMAL_PREFIXES.indexOf(decimal) - 3) - fraction.length;
+  const unit = 1024n ** BigInt(UNITS.indexOf(`${binary}B`)) * 10n ** BigInt(Math.max(power, 0));
+  const [scaled, divisor] = [BigInt(whole + fraction) * unit, 10n ** BigInt(Math.max(-power, 0))];
+  if (scaled === 0n || scaled % divisor !== 0n) {
+    throw new ValueError("is not a whole number of bytes above zero; expected a size such as 512Mi");
+  }
+  return scaled / divisor;
+}
+
 /** In the largest unit that needs no fraction. */
 export function formatByteSize(bytes: number): string {
   const power = bytes === 0 ? 0 : UNITS.findLastIndex((_, index) => index === 0 || bytes % 1024 ** index === 0);

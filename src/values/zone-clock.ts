@@ -51,7 +51,7 @@ export function offsetAt(at: number, timezone: string): number {
   return at < span.changeAt ? span.offsetBefore : span.offsetAfter;
 }
 
-function firstClockChange(after: number, until: number, timezone: string): number | undefined {
+export function firstClockChange(after: number, until: number, timezone: string): number | undefined {
   if (isUtc(timezone)) return undefined;
   const spanAt = spansOf(timezone);
   for (let index = Math.floor(after / SPAN_MS); index * SPAN_MS <= until; index++) {

@@ -2,10 +2,11 @@ import { readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { describe, expect, test, vi } from "vitest";
 import vectors from "../fixtures/vectors/manifests.json";
-import { checkFiles, checkJson, checkPaths, cluster, NOW, policy } from "./check-support.ts";
+import { checkFiles, checkJson, checkPaths, cluster, NOW, policy, WAIVER } from "./check-support.ts";
 
 const fixture = (name) => readFileSync(new URL(`../fixtures/manifests/${name}.yaml`, import.meta.url), "utf8");
-const repairs = (...tasks) => cluster(`  repairs:\n${tasks.map((task) => `    - { ${task} }`).join("\n")}`);
+const repairsAlone = (...tasks) => cluster(`  repairs:\n${tasks.map((task) => `    - { ${task} }`).join("\n")}`);
+const repairs = (...tasks) => repairsAlone(...tasks) + WAIVER;
 
 describe("results", () => {
   test("--json gives each task's runs and the body that Manager would get", async () => {
@@ -44,7 +45,7 @@ describe("results", () => {
 
   test("an error has the line of its field, and costs no other task, document or file", async () => {
     const bad = cluster("  repairs:\n    - name: a\n      intensity: 1\n    - name: b");
-    expect(await checkFiles({ one: `a: [\n---\n${bad}`, two: repairs("name: c") })).toEqual({
+    expect(await checkFiles({ one: `a: [\n---\n${bad}${WAIVER}`, two: repairs("name: c") })).toEqual({
       code: 1,
       stderr: "",
       stdout: [
@@ -110,11 +111,10 @@ describe("input", () => {
     expect(results).toMatchObject([{ error: expect.stringContaining("save it as UTF-8") }]);
   });
 
-  test.for(["", "kind: ConfigMap"])("files with no ScyllaCluster say so", async (text) => {
-    expect(await checkJson(text)).toEqual({
-      code: 0,
-      results: [],
-      warnings: [expect.stringContaining("no ScyllaCluster was found")],
+  test.for(["", "kind: ConfigMap"])("checking nothing is an error", async (text) => {
+    expect(await checkJson(text)).toMatchObject({
+      code: 1,
+      results: [{ file: "f", cluster: null, error: expect.stringContaining("nothing was checked") }],
     });
   });
 
@@ -124,26 +124,38 @@ describe("input", () => {
   });
 });
 
-describe("warnings", () => {
+describe("unknown fields", () => {
   test.for([
     ["corn: x", '"corn"; did you mean cron?'],
     ["num_retries: 1", '"num_retries"; did you mean numRetries?'],
     ["retention: 1", '"retention"; it is for backups only'],
     ["window: []", '"window"; it belongs in the ScyllaTaskPolicy'],
     ["schedule: x", '"schedule"; expected one of name, startDate, cron'],
+  ])("%s is an error", async ([field, hint]) => {
+    const { code, results } = await checkJson(repairs(`name: r, ${field}`));
+    expect(code).toBe(1);
+    expect(results).toMatchObject([{ error: expect.stringContaining(`f:6: unknown field ${hint}`), request: null }]);
+  });
+
+  test("so is a list that is misspelt or in the wrong place", async () => {
+    const text = cluster("  backup: []\n  repiars: []\n  datacenter:\n    repairs: []\n    racks: [{ backups: [] }]");
+    expect((await checkJson(text)).results.map(({ error }) => error.split(" is not read")[0])).toEqual([
+      "f:5: spec.backup",
+      "f:6: spec.repiars",
+      "f:8: spec.datacenter.repairs",
+      "f:9: spec.datacenter.racks.0.backups",
+    ]);
+  });
+});
+
+describe("warnings", () => {
+  test.for([
     ["dc: [a], dc: [b]", '"dc" is also set on line 6'],
     ["keyspace: [ks, !ks.t ]", '"!ks.t" is read as a YAML tag'],
   ])("of %s", async ([field, warning]) => {
     const { code, warnings } = await checkJson(repairs(`name: r, ${field}`));
     expect({ code, warnings }).toEqual({ code: 0, warnings: [expect.stringContaining(warning)] });
     expect(warnings[0]).toMatch(/^f:6: warning: /);
-  });
-
-  test("of lists in the wrong place", async () => {
-    expect((await checkJson(cluster("  backup: []\n  datacenter:\n    repairs: []"))).warnings).toEqual([
-      expect.stringContaining("f:5: warning: spec.backup is not read"),
-      expect.stringContaining("f:7: warning: spec.datacenter.repairs is not read"),
-    ]);
   });
 
   test.for([
@@ -161,7 +173,7 @@ describe("warnings", () => {
   });
 
   test("a backup and a repair do not collide, and a crowd gets one warning each", async () => {
-    const both = cluster("  backups: [{ name: a, location: [s3:b] }]\n  repairs: [{ name: a }]");
+    const both = cluster("  backups: [{ name: a, location: [s3:b] }]\n  repairs: [{ name: a }]") + WAIVER;
     expect((await checkJson(both)).warnings).toEqual([]);
     const crowd = repairs(...Array.from({ length: 1000 }, (_, index) => `name: r${index}, cron: '@daily'`));
     expect((await checkJson(crowd)).warnings).toHaveLength(999);
@@ -172,7 +184,7 @@ describe("warnings", () => {
     [["interval: 241h"], ["10d1h"]],
     [["cron: '@monthly'"], ["31d"]],
     [["cron: '0 0 1,11,21 * *'"], ["11d"]],
-    [["cron: '* * * * 1-11 *'"], ["31d1s"]],
+    [["cron: '0-59 0-59 * * 1-11 *'"], ["31d1s"]],
     [["cron: '0 0 1,15 * *'", "cron: '0 0 8,22 * *'"], []],
     [["cron: '0 1 1 * *', keyspace: [a]", "cron: '@weekly', keyspace: ['*']"], []],
     [["cron: '0 1 1 * *'", "cron: '@weekly', keyspace: [a]"], ["31d"]],
@@ -197,13 +209,13 @@ describe("policies", () => {
 
   test("a window holds back a task that would run at once", async () => {
     const p = policy("  repairs: [{ name: r, window: [22:00, 6:00] }]");
-    const { results } = await checkJson({ c: repairs("name: r"), p });
+    const { results } = await checkJson({ c: repairsAlone("name: r"), p });
     expect(results[0].nextRuns).toEqual(["2027-01-15T22:00:00Z"]);
   });
 
   test("errors point into the policy", async () => {
     const p = policy("  suspend: 'true'\n  repairs:\n    - name: r\n      maxAge: 1w\n    - name: other");
-    const { code, results } = await checkJson({ c: repairs("name: r"), p });
+    const { code, results } = await checkJson({ c: repairsAlone("name: r"), p });
     expect(code).toBe(1);
     expect(results).toMatchObject([
       { file: "c", name: "r", error: expect.stringMatching(/^p:8: ScyllaTaskPolicy maxAge "1w"/), request: null },
@@ -214,17 +226,16 @@ describe("policies", () => {
 
   test("one without its cluster is reported, and its values are still judged", async () => {
     const p = policy("  suspended: true\n  backups: [{ name: b, maxage: 1d, retentionDays: -1 }]", "other");
-    const { results, warnings } = await checkJson({ c: cluster(""), p });
-    expect(results).toMatchObject([{ name: "b", error: expect.stringContaining("retentionDays -1") }]);
-    expect(warnings).toEqual([
-      expect.stringContaining("did you mean suspend?"),
-      expect.stringContaining("did you mean maxAge?"),
-      expect.stringContaining("p:3: warning: ScyllaTaskPolicy default/other has no ScyllaCluster"),
+    const { results, warnings } = await checkJson({ c: cluster("") + WAIVER, p });
+    expect(results).toMatchObject([
+      { name: null, error: expect.stringContaining("did you mean suspend?") },
+      { name: "b", error: expect.stringMatching(/did you mean maxAge\?.*retentionDays -1/) },
     ]);
+    expect(warnings).toEqual([expect.stringContaining("p:3: warning: ScyllaTaskPolicy default/other has no Scylla")]);
   });
 
   test("where names repeat, a cluster takes the policy in its own file", async () => {
-    const file = (suspend) => `${repairs("name: r")}---\n${policy(`  suspend: ${suspend}`)}`;
+    const file = (suspend) => `${repairsAlone("name: r")}---\n${policy(`  suspend: ${suspend}`)}`;
     const { results } = await checkJson({ staging: file(true), prod: file(false) });
     expect(results.map(({ request }) => request.enabled)).toEqual([false, true]);
   });
