@@ -311,10 +311,14 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     const { own, url, record } = await openOwn(context, { db: { backups } });
     for (const daysAgo of [5, 4, 3, 2, 0]) record("db", "nightly", "DONE", daysAgo);
     record("db", "old", "DONE", 1);
+    own.manager.inject({ kind: "status", status: 400, method: "PUT" });
     await own.edit({ backups: [NIGHTLY] });
-    await expect.poll(async () => (await own.resync()).tasks.map(({ guarded }) => guarded)).toEqual([true, false]);
     const { id } = own.task("old");
     const { page, texts, button, requests } = await open(context, `cluster=${own.key()}`, { url });
+    await texts(".plan h3").toContain('retire backup "old"');
+    own.manager.clearFaults();
+    await button("Resync").click();
+    await texts("#toast").toEqual(containing("still not in sync"));
     await texts(".retired .story").toEqual(containing("retired: it left the spec"));
     await texts(".retired button").toEqual(["Delete"]);
     await texts(".plan .callout").toEqual(containing("of its 5 snapshots"));
