@@ -2,6 +2,7 @@ import { vi } from "vitest";
 import { ManualClock } from "../../dev/manager/clock.ts";
 import { Simulator } from "../../dev/manager/simulator.ts";
 import { Directory } from "../../src/controllers/cluster/directory.ts";
+import { NextChecks } from "../../src/controllers/cluster/next-check.ts";
 import { Observer } from "../../src/controllers/cluster/observe.ts";
 import { Reporter } from "../../src/controllers/cluster/reporter.ts";
 import { Sync } from "../../src/controllers/cluster/sync.ts";
