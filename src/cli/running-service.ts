@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fleet } from "../api/fleet.ts";
 import { Metrics } from "../api/metrics.ts";
-import { renderNamespaces } from "../api/namespace-metrics.ts";
+import { renderUnwatched } from "../api/namespace-metrics.ts";
 import type { Service } from "../api/service.ts";
 import { ClusterController } from "../controllers/cluster/cluster-controller.ts";
 import { NextChecks } from "../controllers/cluster/next-check.ts";
@@ -100,9 +100,10 @@ export class RunningService implements Service {
       whenReady: fleet && queue && !this.whyNotReady() ? { fleet, queue } : undefined,
     });
     const { clusters, secrets } = this.#parts ?? {};
-    const isWatched = (name: string) =>
-      Boolean(clusters && !clusters.watcher.outageIn(name) && !secrets?.watcher.outageIn(name));
-    return `${metrics}\n${await renderNamespaces(this.settings.selection.namespaces, isWatched)}`;
+    const unwatched = this.settings.selection.namespaces.filter(
+      (name) => clusters?.watcher.outageIn(name) ?? secrets?.watcher.outageIn(name),
+    );
+    return `${metrics}\n${await renderUnwatched(unwatched)}`;
   }
 
   /** Lets running syncs finish. It may wait for ever on a server that hangs, so the caller sets a bound. */

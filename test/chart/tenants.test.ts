@@ -19,16 +19,18 @@ test("a namespace that is forbidden, or deleted, affects only itself", async (co
   await release(kube, "install", "ops", { watchNamespaces });
   const relay = await startRelay(kube.url);
   context.onTestFinished(() => relay.close());
-  const KUBECONFIG = await kube.writeKubeconfig({
-    server: relay.url,
-    token: await kube.serviceAccountToken("ops", SERVICE),
-  });
+  const token = await kube.serviceAccountToken("ops", SERVICE);
+  const KUBECONFIG = await kube.writeKubeconfig({ server: relay.url, token });
+  const clusters = `/apis/scylla.scylladb.com/v1/namespaces/${tenant}/scyllaclusters`;
+  // The authorizer learns of a change a moment later.
+  const forbidden = () =>
+    expect.poll(() => kube.request("GET", clusters, undefined, { token })).toMatchObject({ status: 403 });
   const start = (env) => site.start({ KUBECONFIG, WATCH_NAMESPACES: watchNamespaces.join(), ...env });
   const metrics = async () => (await fetch(`${site.services.at(-1).url}/metrics`)).text();
   const shows = (line) => expect.poll(metrics).toContain(`scylla_task_sync_${line}`);
   const isEnabled = () => site.manager.tasks(key).map(({ enabled }) => Boolean(enabled));
   async function expectOthersServed(retention) {
-    await shows(`namespace_watched{cluster_namespace="${tenant}"} 0`);
+    await shows(`namespace_unwatched{cluster_namespace="${tenant}"} 1`);
     await site.edit({ backups: [{ ...NIGHTLY, retention }] });
     await site.statusShows({ backups: [{ retention }] });
     await shows(`cluster_error{cluster_namespace="${site.namespace}",cluster="db"} 0`);
@@ -40,7 +42,7 @@ test("a namespace that is forbidden, or deleted, affects only itself", async (co
   await shows(`cluster_error{cluster_namespace="${tenant}",cluster="db"} 0`);
   const bindings = `${RBAC}/namespaces/${tenant}/rolebindings`;
   const { metadata, ...binding } = await site.send("GET", `${bindings}/${SERVICE}.ops`);
-  const revoke = () => site.send("DELETE", `${bindings}/${metadata.name}`);
+  const revoke = () => site.send("DELETE", `${bindings}/${metadata.name}`).then(forbidden);
   await revoke();
   // An open watch outlives the right to it.
   relay.drop(({ offersHttp2 }) => offersHttp2);
@@ -54,13 +56,13 @@ test("a namespace that is forbidden, or deleted, affects only itself", async (co
   expect(isEnabled()).toEqual([true]);
 
   await site.send("POST", bindings, { ...binding, metadata: { name: metadata.name } });
-  await shows(`namespace_watched{cluster_namespace="${tenant}"} 1`);
+  await expect.poll(metrics).not.toContain("namespace_unwatched");
   await shows(`cluster_error{cluster_namespace="${tenant}",cluster="db"} 0`);
 
   // What the namespace controller would do, with the service's rights going first.
   await revoke();
   const terminating = await site.send("DELETE", `/api/v1/namespaces/${tenant}`);
-  await site.send("DELETE", `/apis/scylla.scylladb.com/v1/namespaces/${tenant}/scyllaclusters`);
+  await site.send("DELETE", clusters);
   await site.send("PUT", `/api/v1/namespaces/${tenant}/finalize`, { ...terminating, spec: { finalizers: [] } });
   relay.drop(({ offersHttp2 }) => offersHttp2);
   await expect.poll(isEnabled).toEqual([false]);
