@@ -16,8 +16,12 @@ export async function render(values = {}, args = []) {
 /** Runs `helm install` or `helm upgrade` of the release `sync`, and returns what Helm printed. */
 export function release(kube, verb, namespace, values = {}) {
   const args = [verb, "sync", CHART, `--namespace=${namespace}`, "--create-namespace", "--values=-"];
+  return helmOn(kube, args, JSON.stringify(values));
+}
+
+export function helmOn(kube, args, input = undefined) {
   const env = { ...process.env, KUBECONFIG: kube.kubeconfig, KUBECACHEDIR: `${kube.dir}/cache` };
-  return run(helm, args, { input: JSON.stringify(values), env });
+  return run(helm, args, { input, env });
 }
 
 export const SERVICE = "sync-scylla-task-sync";

@@ -4,7 +4,8 @@ import { bodyOf } from "../../dev/stack/api-client.ts";
 import { clusterPath, createCluster } from "../../dev/stack/clusters.ts";
 import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { waitFor } from "../../dev/stack/process.ts";
-import { installedPodTemplate, REDIS, release, SERVICE } from "./helm.ts";
+import { useFirstRelease } from "../support/first-release.ts";
+import { CHART, helmOn, installedPodTemplate, REDIS, release, SERVICE } from "./helm.ts";
 
 const HANDED_OVER = { "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration": "true" };
 const SELECTED = { backup: "sync" };
@@ -36,6 +37,51 @@ test("an upgrade changes the workload and keeps the Redis password", async () =>
   expect((await installedPodTemplate(kube, "ops", SERVICE)).spec.containers[0].image).toBe("scylla-task-sync:next");
   expect(before).toMatch(/^\w{40}$/);
   expect(await password()).toBe(before);
+});
+
+describe("an upgrade from 0.1.0 stops the old pods first", () => {
+  const firstRelease = useFirstRelease();
+  const read = async (name) =>
+    bodyOf(await kube.request("GET", `/apis/apps/v1/namespaces/${name}/deployments/${name}-scylla-task-sync`));
+
+  test.for([
+    ["server-side", "--server-side=true"],
+    ["client-side", "--server-side=false"],
+  ])("with Helm's %s apply", async ([name, flag]) => {
+    const helm = (...args) => helmOn(kube, [...args, `--namespace=${name}`]);
+    const oldChart = [firstRelease.chart, "--skip-crds", "--set=statusPolicy.enabled=false", flag];
+    await helm("install", name, ...oldChart, "--create-namespace");
+    const before = await read(name);
+    expect(before.spec.strategy.type).toBe("RollingUpdate");
+
+    const upgrade = () => helm("upgrade", name, CHART, "--reuse-values", "--set=image.tag=next");
+    await upgrade();
+    const { metadata, spec } = await read(name);
+    expect(spec.strategy).toEqual({ type: "Recreate" });
+    expect(spec.template.spec.containers[0].image).toBe("scylla-task-sync:next");
+    expect(metadata.uid).toBe(before.metadata.uid);
+    expect(metadata.annotations).not.toHaveProperty(["helm.sh/hook"]);
+
+    await helm("rollback", name, "1");
+    expect((await read(name)).spec).toEqual(before.spec);
+    await upgrade();
+    await upgrade();
+    expect((await read(name)).spec).toEqual(spec);
+  });
+
+  test("with the client-side apply that the chart asks of Argo CD", async () => {
+    const name = "rendered";
+    await kube.request("POST", "/api/v1/namespaces", { metadata: { name } });
+    const apply = async (chart, ...flags) => {
+      const args = ["template", name, chart, `--namespace=${name}`, "--show-only=templates/deployment.yaml"];
+      await kube.kubectl(["apply", "--filename=-", ...flags], await helmOn(kube, args));
+    };
+    await apply(firstRelease.chart, "--server-side");
+    await apply(CHART);
+    const { metadata, spec } = await read(name);
+    expect(metadata.annotations["argocd.argoproj.io/sync-options"]).toBe("ServerSideApply=false");
+    expect(spec.strategy).toEqual({ type: "Recreate" });
+  });
 });
 
 test.for([SERVICE, REDIS])("%s meets the restricted Pod Security level", async (name) => {

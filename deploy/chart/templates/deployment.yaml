@@ -27,11 +27,39 @@
 {{- $_ := set $settings $variable (printf "%s/%s" $path $file) }}
 {{- end }}
 {{- end }}
-{{- end -}}
+{{- end }}
+{{- /*
+A Deployment with no strategy gets `rollingUpdate` as a default, which may not stand beside Recreate. A server-side
+apply removes only fields that the same client has applied before. So this hook has Helm apply the Deployment once
+just as it is, defaults included, which starts and stops no pod.
+*/}}
+{{- $live := lookup "apps/v1" "Deployment" .Release.Namespace (include "sync.name" .) }}
+{{- $isServerSide := false }}
+{{- range dig "metadata" "managedFields" list $live }}
+{{- $isServerSide = or $isServerSide (and (hasPrefix "helm" .manager) (eq .operation "Apply")) }}
+{{- end }}
+{{- if and $isServerSide (dig "spec" "strategy" "rollingUpdate" nil $live) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "sync.metadata" (dict "root" .) | nindent 2 }}
+  annotations:
+    helm.sh/hook: pre-upgrade
+    # With no policy, Helm would delete the Deployment first, and not wait for its pods.
+    helm.sh/hook-delete-policy: hook-failed
+    meta.helm.sh/release-name: {{ quote .Release.Name }}
+    meta.helm.sh/release-namespace: {{ quote .Release.Namespace }}
+spec:
+  {{- toYaml $live.spec | nindent 2 }}
+---
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "sync.metadata" (dict "root" .) | nindent 2 }}
+  annotations:
+    # Argo CD has no `lookup` for the hook above. A client-side apply removes `rollingUpdate` by itself.
+    argocd.argoproj.io/sync-options: ServerSideApply=false
 spec:
   replicas: {{ $values.replicas }}
   # Releases of two formats must not run side by side: the older would undo the newer's guards.
