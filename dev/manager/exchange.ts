@@ -68,6 +68,7 @@ async function respond(backend: Backend, request: ApiRequest, caller: Caller, en
   const armed = backend.faults.take(entry);
   if (!armed) return reply(await act());
   const { kind, status, message, body, ms, bytes } = armed.fault;
+  entry.fault = kind;
   switch (kind) {
     case "hang":
       return hang(caller, armed);

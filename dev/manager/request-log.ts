@@ -9,6 +9,8 @@ export interface LoggedRequest {
   body?: unknown;
   /** Absent if Manager gave no answer. A lost reply has the status that it would have carried. */
   status?: number;
+  /** The kind of the fault that struck it. */
+  fault?: string;
   /** Monotonic milliseconds. */
   startedAt: number;
   /** When Manager had finished acting, even if the client had left by then. */

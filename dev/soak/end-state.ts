@@ -1,6 +1,18 @@
+import type { TaskListItem } from "../manager/simulator.ts";
 import { bodyOf } from "../stack/api-client.ts";
 import { clusterPath } from "../stack/clusters.ts";
-import { currentTasks, INSTANCE_LABEL, isHeldAs, NAMESPACE, OWNER_LABEL, type SoakCluster } from "./cluster.ts";
+import {
+  currentTasks,
+  DEFAULT_RETENTION,
+  INSTANCE_LABEL,
+  isHeldAs,
+  isIdle,
+  isRetired,
+  NAMESPACE,
+  retentionOf,
+  type SoakCluster,
+  type SoakTask,
+} from "./cluster.ts";
 import type { World } from "./world.ts";
 
 interface Entry {
@@ -26,10 +38,18 @@ function* strayTasks({ manager, wipes }: World, cluster: SoakCluster) {
   }
   const wanted = cluster.uid ? currentTasks(cluster) : [];
   for (const task of held) {
-    if (!task.labels?.[INSTANCE_LABEL] || wanted.some((other) => isHeldAs(task, other, cluster))) continue;
-    const isPaused = !task.enabled && task.labels[OWNER_LABEL] !== cluster.uid;
-    if (!isPaused || (cluster.uid && task.type !== "backup")) yield `Manager holds ${JSON.stringify(task)}`;
+    const isListed = wanted.some((other) => isHeldAs(task, other, cluster));
+    const isOurs = task.labels?.[INSTANCE_LABEL] || isRetired(task);
+    const isAtRest = isIdle(task) && (!cluster.uid || isRetired(task));
+    if (isOurs && !isListed && !isAtRest) yield `Manager holds ${JSON.stringify(task)}`;
   }
+}
+
+/** Only a backup that keeps more than its spec says has an error, which is its guard. */
+function fitsRetention(task: SoakTask, held: TaskListItem | undefined, error: string | undefined): boolean {
+  if (!held || task.type !== "backup") return !error;
+  const excess = (retentionOf(held) ?? 0) - (task.retention ?? DEFAULT_RETENTION);
+  return error?.startsWith("guarded: ") ? excess > 0 : excess === 0 && !error;
 }
 
 function* differences(world: World, cluster: SoakCluster, { status = {} }: Partial<StoredCluster> = {}) {
@@ -47,7 +67,11 @@ function* differences(world: World, cluster: SoakCluster, { status = {} }: Parti
     const matches = held.filter((other) => isHeldAs(other, task, cluster));
     const entry = entries.find(({ name }) => name === task.name);
     if (matches.length !== 1) yield `Manager holds ${JSON.stringify(task)} ${matches.length} times`;
-    if (entry?.error || entry?.id !== matches[0]?.id || entry?.numRetries !== task.stamp) {
+    if (
+      !fitsRetention(task, matches[0], entry?.error) ||
+      entry?.id !== matches[0]?.id ||
+      entry?.numRetries !== task.stamp
+    ) {
       yield `status shows ${task.name} as ${JSON.stringify(entry)}`;
     }
   }

@@ -1,9 +1,12 @@
-import type { LoggedRequest } from "../manager/simulator.ts";
-import { FOREIGN_LABEL, lineageOf, type SoakCluster, type SoakTask } from "./cluster.ts";
+import type { LoggedRequest, Simulator } from "../manager/simulator.ts";
+import { FOREIGN_LABEL, isRetired, lineageOf, PARKED_LABEL, type SoakCluster, type SoakTask } from "./cluster.ts";
 
 interface Body {
   id?: string;
   name?: string;
+  type?: string;
+  enabled?: boolean;
+  properties?: unknown;
   auth_token?: string;
   labels?: Record<string, string>;
   schedule?: { cron?: string; num_retries?: number };
@@ -12,8 +15,12 @@ interface Body {
 export const isFromService = ({ userAgent }: LoggedRequest): boolean => userAgent === "scylla-task-sync";
 export const isServiceWrite = (request: LoggedRequest): boolean => isFromService(request) && request.method !== "GET";
 
-const bodyOf = ({ body }: LoggedRequest): Body => body ?? {};
-const taskIdOf = ({ path }: LoggedRequest) => /\/task\/\w+\/([^/?]+)/.exec(path)?.[1];
+/** Some faults answer 200 in Manager's place. */
+export const wasTaken = ({ status, fault }: LoggedRequest): boolean =>
+  status === 200 && fault !== "garbage" && fault !== "huge";
+
+export const bodyOf = ({ body }: LoggedRequest): Body => body ?? {};
+export const taskIdOf = ({ path }: LoggedRequest) => /\/task\/\w+\/([^/?]+)/.exec(path)?.[1];
 
 const describe = (request: LoggedRequest): string =>
   `#${request.seq} ${request.method} ${request.path} ${bodyOf(request).name ?? ""} → ${request.status} ` +
@@ -28,45 +35,80 @@ export function overlaps(writes: LoggedRequest[]): string[] {
   });
 }
 
-/** Each write must fit a spec that is no older than those which the writes before it came from. */
-function* olderSpecs({ specs, tokens }: SoakCluster, writes: LoggedRequest[]) {
-  const oldest = { spec: 0, token: 0 };
+function* olderTokens({ tokens }: SoakCluster, writes: LoggedRequest[]) {
+  let oldest = 0;
   for (const write of writes) {
-    const { name, schedule, auth_token } = bodyOf(write);
-    if (auth_token) {
-      const token = tokens.indexOf(auth_token);
-      if (token < oldest.token) yield `an older token after a newer: ${describe(write)}`;
-      else oldest.token = token;
-    }
-    if (!schedule) continue;
-    const lineage = lineageOf(schedule.cron);
+    const { auth_token } = bodyOf(write);
+    if (!auth_token) continue;
+    if (tokens.indexOf(auth_token) < oldest) yield `an older token after a newer: ${describe(write)}`;
+    else oldest = tokens.indexOf(auth_token);
+  }
+}
+
+function isStop(write: LoggedRequest): boolean {
+  const { schedule, enabled, labels } = bodyOf(write);
+  return schedule ? !enabled || isRetired({ labels }) || PARKED_LABEL in (labels ?? {}) : write.path.includes("/stop");
+}
+
+/**
+ * Each write must fit a spec that is no older than those which the writes before it came from. A task that has left
+ * the spec, or has a bad value, is stopped and resumed as Manager has it.
+ */
+function* olderSpecs({ specs }: SoakCluster, writes: LoggedRequest[]) {
+  let oldest = 0;
+  const stopped = new Set<string | undefined>();
+  for (const write of writes) {
+    const { name, schedule } = bodyOf(write);
+    if (isStop(write)) stopped.add(taskIdOf(write) ?? "");
+    if (!schedule || isStop(write)) continue;
     const fits = (task: SoakTask) => task.name === name && task.stamp === schedule.num_retries;
-    const candidates = specs.slice(oldest.spec);
-    const index = candidates.findIndex((spec) => spec.some(fits));
-    // A task with a bad value is enabled again as Manager has it, when its cluster comes back.
-    const mayBeResumed = candidates.flat().some((task) => task.lineage === lineage && task.flaw === "service");
-    if (index >= 0) oldest.spec += index;
-    else if (!mayBeResumed) yield `an older spec after a newer: ${describe(write)}`;
+    const index = specs.slice(oldest).findIndex((spec) => spec.some(fits));
+    if (index >= 0) oldest += index;
+    else if (!stopped.has(taskIdOf(write))) yield `an older spec after a newer: ${describe(write)}`;
+    if (wasTaken(write)) stopped.delete(taskIdOf(write));
   }
 }
 
-/** A second create of a task is a duplicate or a new id, unless Manager lost its data in between. */
-function* secondCreates(writes: LoggedRequest[], wipes: number[]) {
-  const creates = new Map<number, LoggedRequest>();
-  for (const write of writes) {
-    const { schedule } = bodyOf(write);
-    if (write.method !== "POST" || write.status !== 201 || !schedule) continue;
-    const first = creates.get(lineageOf(schedule.cron));
-    if (first && !wipes.some((at) => at > first.startedAt && at < (write.endedAt ?? 0))) {
-      yield `a task was created twice: ${describe(first)} and ${describe(write)}`;
+/**
+ * A second create of a task is a duplicate or a new id, unless Manager lost its data in between. A backup may be made
+ * once more for each new database, and for each time that it was put back.
+ */
+function* secondCreates({ putBack, newDatabases }: SoakCluster, writes: LoggedRequest[], wipes: number[]) {
+  const creates = writes.filter((write) => write.method === "POST" && write.status === 201 && bodyOf(write).schedule);
+  const lineageIn = (write: LoggedRequest) => lineageOf(bodyOf(write).schedule?.cron);
+  for (const [index, write] of creates.entries()) {
+    const lostAt = wipes.findLast((at) => at < (write.endedAt ?? 0)) ?? 0;
+    const isSame = (other: LoggedRequest) =>
+      other.clusterId === write.clusterId && other.startedAt > lostAt && lineageIn(other) === lineageIn(write);
+    const earlier = creates.slice(0, index).filter(isSame);
+    const reasons = newDatabases + putBack.filter((lineage) => lineage === lineageIn(write)).length;
+    if (earlier.length > (bodyOf(write).type === "backup" ? reasons : 0)) {
+      yield `a task was created once too often: ${[...earlier, write].map(describe).join(" and ")}`;
     }
-    creates.set(lineageOf(schedule.cron), write);
   }
 }
 
-function* changedClusterIds({ adoptedId }: SoakCluster, writes: LoggedRequest[]) {
-  const ids = new Set([adoptedId, ...writes.map(({ clusterId }) => clusterId)].filter(Boolean));
-  if (ids.size > 1) yield `the cluster has had several ids: ${[...ids].join(", ")}`;
+/** Only a cluster that Manager has lost may move, and only from a bucket that has snapshots or cannot be listed. */
+function* changedClusterIds(
+  { adoptedId }: SoakCluster,
+  requests: LoggedRequest[],
+  manager: Simulator,
+  wipes: number[],
+) {
+  const writes = requests.filter(isServiceWrite);
+  let id = adoptedId ?? writes[0]?.clusterId;
+  const hasCause = (from: string | undefined) =>
+    manager.snapshots(from).length > 0 ||
+    requests.some(({ clusterId, path, status }) => clusterId === from && path.includes("/backups") && status !== 200);
+  const known = new Set([id]);
+  for (const write of writes) {
+    const isLost = wipes.some((at) => at < write.startedAt);
+    if (write.clusterId !== id && !(isLost && (known.has(write.clusterId) || hasCause(id)))) {
+      yield `the cluster gave up its id ${id}: ${describe(write)}`;
+    }
+    id = write.clusterId;
+    known.add(id);
+  }
 }
 
 function* foreignWrites({ foreignTasks, foreignOptions }: SoakCluster, requests: LoggedRequest[]) {
@@ -86,17 +128,23 @@ function* foreignWrites({ foreignTasks, foreignOptions }: SoakCluster, requests:
   }
 }
 
-/** The rules that Manager's log shows to be broken for a cluster. */
-export function checkLog(cluster: SoakCluster, log: LoggedRequest[], wipes: number[]): string[] {
+/** The service's calls about a cluster, under any id that it has had. */
+export function requestsFor({ key }: SoakCluster, log: LoggedRequest[]): LoggedRequest[] {
   // Manager knows no name for an id that it has lost.
-  const ids = new Set(log.filter(({ clusterName }) => clusterName === cluster.key).map(({ clusterId }) => clusterId));
-  const requests = log.filter((request) => isFromService(request) && request.clusterId && ids.has(request.clusterId));
+  const ids = new Set(log.filter(({ clusterName }) => clusterName === key).map(({ clusterId }) => clusterId));
+  return log.filter((request) => isFromService(request) && request.clusterId && ids.has(request.clusterId));
+}
+
+/** The rules that Manager's log shows to be broken for a cluster. */
+export function checkLog(cluster: SoakCluster, manager: Simulator, wipes: number[]): string[] {
+  const requests = requestsFor(cluster, manager.requests);
   const writes = requests.filter(isServiceWrite);
   return [
     ...overlaps(writes),
     ...olderSpecs(cluster, writes),
-    ...secondCreates(writes, wipes),
-    ...changedClusterIds(cluster, writes),
+    ...olderTokens(cluster, writes),
+    ...secondCreates(cluster, writes, wipes),
+    ...changedClusterIds(cluster, requests, manager, wipes),
     ...foreignWrites(cluster, requests),
   ].map((violation) => `${cluster.key}: ${violation}`);
 }

@@ -9,6 +9,8 @@ import { startWorld, type World } from "./world.ts";
 const SHOWN_VIOLATIONS = 20;
 /** A cluster's tasks are told apart by the minute of the day, which a longer run would use up. */
 const MOST_FAULTS = 1000;
+/** By the seed's remainder. The first needs its stopped backups parked, and the second does not. */
+const versionFor = (seed: string) => (Number(seed) % 2 === 0 ? "3.10.1" : "3.12.0");
 
 function faultCount(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= MOST_FAULTS) return Number(text);
@@ -16,8 +18,8 @@ function faultCount(text: string): number {
 }
 
 const options = new Command("npm run soak --")
-  .description("Mixes edits and faults over 50 clusters and three replicas, and checks Manager's request log.")
-  .option("--seed <seeds...>", "one run for each", ["1"])
+  .description("Mixes edits and faults over 50 clusters and three replicas, and checks Manager's requests and purges.")
+  .option("--seed <seeds...>", "one run for each: even ones on Manager 3.10.1, others on 3.12.0", ["1"])
   .option("--faults <count>", "for each seed", faultCount, 200)
   .option("--program <file>", "the built service (default: dist/main.js)")
   .parse()
@@ -38,12 +40,12 @@ async function keepEvidence({ manager, replicas }: World): Promise<string> {
 }
 
 for (const seed of options.seed) {
-  console.log(`seed ${seed}: ${options.faults} faults`);
-  const world = await startWorld(options.program);
+  console.log(`seed ${seed}: ${options.faults} faults, on Manager ${versionFor(seed)}`);
+  const world = await startWorld(options.program, versionFor(seed));
   const soak = new Soak(world, seed);
   const settledSeconds = await soak.run(options.faults).finally(world.close);
   const { requests } = world.manager;
-  console.log(`  faults: ${list(soak.faults)}\n  edits: ${list(soak.edits)}`);
+  console.log(`  faults: ${list(soak.faults)}\n  edits: ${list(soak.edits)}\n  snapshots: ${list(soak.snapshots)}`);
   console.log(`  Manager: ${requests.length} calls, ${requests.filter(isServiceWrite).length} writes by the service`);
   if (world.violations.length === 0) {
     console.log(`  passed; in sync ${settledSeconds.toFixed(1)} s after the last fault`);

@@ -4,12 +4,16 @@ import { EDITS, User } from "./edits.ts";
 import { checkEndState, readFleet } from "./end-state.ts";
 import { FAULTS } from "./faults.ts";
 import { checkLog, isServiceWrite } from "./log-rules.ts";
+import { Nights } from "./nights.ts";
+import { countProtections } from "./protections.ts";
 import { Random } from "./random.ts";
 import { SWEEP_SECONDS, type World } from "./world.ts";
 
 const CLUSTERS = 50;
-const EDITS_PER_FAULT = 5;
-const MEAN_EDIT_GAP_MS = 110;
+const EDITS_PER_FAULT = 8;
+const MEAN_EDIT_GAP_MS = 70;
+/** Enough to fill most retentions before the first fault, and to bring out what the last one left behind. */
+const CALM_NIGHTS = 13;
 /** A write that a fault refused four times running waits 27 seconds, and a fifth time 81. */
 const SETTLING_MS = 100_000;
 
@@ -24,6 +28,10 @@ const newCluster = (index: number): SoakCluster => ({
   renaming: new Set(),
   foreignTasks: new Map(),
   foreignOptions: new Map(),
+  consents: [],
+  givenUp: new Set(),
+  putBack: [],
+  newDatabases: 0,
 });
 
 /** One seed's run. What it finds goes to the world's violations. */
@@ -32,12 +40,19 @@ export class Soak {
   readonly edits: Counts = {};
   readonly #clusters = Array.from({ length: CLUSTERS }, (_, index) => newCluster(index));
   readonly #random: Random;
+  readonly #nights: Nights;
 
   constructor(
     private readonly world: World,
     seed: string,
   ) {
     this.#random = new Random(seed);
+    this.#nights = new Nights(world, this.#clusters);
+  }
+
+  /** How far the rule for snapshots was put to the test. */
+  get snapshots(): Counts {
+    return { ...this.#nights.counts, ...countProtections(this.#clusters, this.world.manager.requests) };
   }
 
   /** Returns the seconds from the end of the last fault until all was in sync. */
@@ -46,15 +61,16 @@ export class Soak {
     for (const [index, cluster] of this.#clusters.entries()) await this.#user(cluster).setUp(index % 5 === 0);
     if (!(await this.#settle())) return Number.NaN;
 
+    await this.#nights.pass(CALM_NIGHTS);
     await this.#stir(faultCount);
     const calmAt = performance.now();
     await Promise.all(this.#clusters.map((cluster) => this.#user(cluster).mendAll()));
     const isInSync = await this.#settle();
     const settledSeconds = (performance.now() - calmAt) / 1000;
     if (isInSync) await this.#checkRest();
-    world.violations.push(
-      ...this.#clusters.flatMap((cluster) => checkLog(cluster, world.manager.requests, world.wipes)),
-    );
+    await this.#nights.pass(CALM_NIGHTS);
+    if (this.#nights.counts.purges === 0) world.violations.push("no snapshot was purged, so no purge was judged");
+    world.violations.push(...this.#clusters.flatMap((cluster) => checkLog(cluster, world.manager, world.wipes)));
     return settledSeconds;
   }
 
@@ -65,7 +81,7 @@ export class Soak {
       if (step % EDITS_PER_FAULT === 0) {
         const [kind, { strike }] = this.#random.weighted(FAULTS);
         count(this.faults, kind);
-        underWay.push(strike(this.world, this.#random.fork(), keys));
+        underWay.push(strike(this.world, this.#random.fork(), keys), this.#nights.pass(1));
       }
       underWay.push(this.#edit());
       await sleep(this.#random.below(2 * MEAN_EDIT_GAP_MS));
@@ -78,7 +94,9 @@ export class Soak {
     const cluster = this.#random.pick(this.#clusters.slice(0, this.#random.pick([5, CLUSTERS])));
     const [kind, { make }] = this.#random.weighted(EDITS);
     const user = this.#user(cluster);
+    const endsOutage = this.#random.below(2) === 0;
     return this.world.inTurn(cluster.key, async () => {
+      if (endsOutage && cluster.nodes === "down") await user.setNodes("back up");
       if (cluster.uid === undefined) await user.recreate().then(() => count(this.edits, "re-create cluster"));
       else if (await make(user)) count(this.edits, kind);
     });
@@ -86,8 +104,14 @@ export class Soak {
 
   async #settle(): Promise<boolean> {
     for (const deadline = Date.now() + SETTLING_MS; ; await sleep(500)) {
+      // A paused backup can come back at any sync, as when it is put back or its database is replaced.
+      await Promise.all(
+        this.#clusters.filter(({ uid }) => uid).map((cluster) => new User(this.world, cluster, this.#random).resume()),
+      );
       const differences = await checkEndState(this.world, this.#clusters);
       if (differences.length === 0) return true;
+      // The run has failed already, and a broken service may never get there.
+      if (this.world.violations.length > 0) return false;
       if (Date.now() < deadline) continue;
       this.world.violations.push(...differences.map((text) => `not in sync: ${text}`));
       return false;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { startSimulator } from "../manager/simulator.ts";
 import { startKubernetes } from "../stack/kubernetes.ts";
 import { startRedis } from "../stack/redis.ts";
@@ -10,12 +11,14 @@ export const SWEEP_SECONDS = 5;
 /** No call to Manager is acted on later than this after it arrived. */
 export const SLOWEST_CALL_MS = 800;
 const REPLICAS = 3;
+const POLICY_CRD = fileURLToPath(new URL("../../deploy/chart/crds/scyllataskpolicies.yaml", import.meta.url));
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 
 /** The stack and three replicas, each behind its own proxy, so that their watches can lag apart. */
-export async function startWorld(program: string | undefined) {
-  const [kube, redis, manager] = await Promise.all([startKubernetes(), startRedis(), startSimulator()]);
+export async function startWorld(program: string | undefined, version: string) {
+  const [kube, redis, manager] = await Promise.all([startKubernetes(), startRedis(), startSimulator({ version })]);
+  await kube.applyCrd(POLICY_CRD);
   const account = await createAccount(kube);
   const violations: string[] = [];
   manager.setLatency({ read: 2, write: 100 });
@@ -42,6 +45,7 @@ export async function startWorld(program: string | undefined) {
     let service: RunningService = await launch();
     return {
       proxy,
+      url: () => service.url,
       output: () => service.output(),
       isReady: () => service.isReady(),
       stop: () => service.stop(),
@@ -54,6 +58,7 @@ export async function startWorld(program: string | undefined) {
   }
 
   const replicas = await Promise.all(Array.from({ length: REPLICAS }, startReplica));
+  let apiCalls = 0;
   const turns = new Map<string, Promise<void>>();
   return {
     kube,
@@ -62,8 +67,21 @@ export async function startWorld(program: string | undefined) {
     account,
     replicas,
     violations,
+    version,
     /** When Manager lost its data. */
     wipes: [] as number[],
+
+    /** A call to the REST API, at each replica in turn. Undefined unless it succeeded, though it may have taken effect. */
+    async callApi(method: string, path: string): Promise<{ error?: string | null } | undefined> {
+      const url = `${replicas[apiCalls++ % REPLICAS]?.url()}/v1/clusters/${path}`;
+      try {
+        const reply = await fetch(url, { method, headers: { authorization: `Bearer ${kube.adminToken}` } });
+        const body = (await reply.json()) as { error?: string | null };
+        return reply.ok ? body : undefined;
+      } catch {
+        return undefined;
+      }
+    },
 
     /** Runs `work` after all that came before it under the same name. */
     inTurn(name: string, work: () => Promise<unknown>): Promise<void> {
