@@ -45,11 +45,12 @@ function* strayTasks({ manager, wipes }: World, cluster: SoakCluster) {
   }
 }
 
-/** Only a backup that keeps more than its spec says has an error, which is its guard. */
+/** A backup keeps more than its spec says only under a guard. The only other error is of a run with the nodes down. */
 function fitsRetention(task: SoakTask, held: TaskListItem | undefined, error: string | undefined): boolean {
   if (!held || task.type !== "backup") return !error;
   const excess = (retentionOf(held) ?? 0) - (task.retention ?? DEFAULT_RETENTION);
-  return error?.startsWith("guarded: ") ? excess > 0 : excess === 0 && !error;
+  if (error?.startsWith("guarded: ")) return excess > 0;
+  return excess === 0 && (!error || /^last run failed: .*connection refused/.test(error));
 }
 
 function* differences(world: World, cluster: SoakCluster, { status = {} }: Partial<StoredCluster> = {}) {
