@@ -67,7 +67,7 @@ test("a namespace that is forbidden, or deleted, affects only itself", async (co
   relay.drop(({ offersHttp2 }) => offersHttp2);
   await expect.poll(isEnabled).toEqual([false]);
   await expectOthersServed(10);
-  expect(await metrics()).not.toContain(`"${tenant}",cluster=`);
+  await expect.poll(metrics).not.toContain(`"${tenant}",cluster=`);
 });
 
 test("the right to see the Lease is narrowed to Manager's namespace, once that exists", async () => {
