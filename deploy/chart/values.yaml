@@ -76,8 +76,16 @@ statusPolicy:
 
 redis:
   # A Secret whose key `url` names an outside Redis, and whose optional key `password` holds its password.
-  # With it, the chart runs no Redis and the rest of this section is unused.
+  # With it, the chart runs no Redis and only the next four values of this section are used.
   externalSecret: ""
+  # host:port of each Sentinel. The host in `url` is then the primary's name, and the Secret may also have the keys
+  # `sentinelUsername` and `sentinelPassword`.
+  sentinels: []
+  # For a rediss:// URL: a Secret with the key `ca.crt`, one with `tls.crt` and `tls.key`, and the name in the server's
+  # certificate if that is not the host.
+  caSecret: ""
+  clientCertSecret: ""
+  tlsServerName: ""
   # A Secret with the key `password`. Empty means that the chart makes one, and keeps it through upgrades.
   passwordSecret: ""
   image:

@@ -7,6 +7,7 @@ import { startProcess } from "./process.ts";
 
 const CONDA_PACKAGES = {
   "redis-server": "redis-server",
+  "valkey-server": "valkey-server",
   etcd: "etcd",
   "kube-apiserver": "kubernetes-server=1.34",
   "kube-scheduler": "kubernetes-server=1.34",

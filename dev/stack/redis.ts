@@ -1,3 +1,5 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { createTempDir, freePort, type RunningProcess, startProcess } from "./process.ts";
 import { findPrograms } from "./programs.ts";
 
@@ -11,17 +13,26 @@ export interface Redis {
   close(): Promise<void>;
 }
 
-export async function startRedis(): Promise<Redis> {
-  const programs = await findPrograms(["redis-server"]);
+export interface RedisOptions {
+  program?: "redis-server" | "valkey-server";
+  /** Lines of its configuration file. */
+  config?: string[];
+  sentinel?: boolean;
+}
+
+export async function startRedis(options: RedisOptions = {}): Promise<Redis> {
+  const { program = "redis-server", config = [], sentinel } = options;
+  const programs = await findPrograms([program]);
   const port = await freePort();
   const dir = await createTempDir("redis");
-  const args = ["--bind", "127.0.0.1", "--port", String(port), "--dir", dir.path, "--save", "", "--appendonly", "no"];
+  const file = join(dir.path, "redis.conf");
+  await writeFile(file, ["bind 127.0.0.1", `port ${port}`, `dir "${dir.path}"`, 'save ""', ...config].join("\n"));
   let server: RunningProcess | undefined;
 
   async function start() {
     if (server) return;
-    const started = startProcess(programs["redis-server"], args);
-    await started.waitUntil(() => /ready to accept connections/i.test(started.output()));
+    const started = startProcess(programs[program], sentinel ? [file, "--sentinel"] : [file]);
+    await started.waitUntil(() => /ready to accept connections|Sentinel ID is/i.test(started.output()));
     server = started;
   }
 

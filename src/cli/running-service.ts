@@ -16,7 +16,7 @@ import type { CallResult } from "../manager/transport.ts";
 import { Throttle } from "../queue/throttle.ts";
 import { type Log, messageOf } from "../shared/log.ts";
 import { connect } from "./connections.ts";
-import type { Settings } from "./settings.ts";
+import { SettingError, type Settings } from "./settings.ts";
 
 const LOOSE_ENDS_MS = 3000;
 
@@ -69,7 +69,11 @@ export class RunningService implements Service {
 
     this.#syncWhenForbidden(parts);
     const listed = Promise.all([clusters.watcher.start(signal), secrets.watcher.start(signal)]);
-    await Promise.all([claims.start(), operator.start(signal), policies.watcher.start(signal)]);
+    queue.health.onRecovery = () => claims.onRecovery();
+    const redisFits = queue.health
+      .start(signal, () => claims.outage !== undefined)
+      .catch((error) => Promise.reject(new SettingError(`REDIS_URL: ${messageOf(error)}`)));
+    await Promise.all([redisFits, claims.start(), operator.start(signal), policies.watcher.start(signal)]);
     if (signal.aborted) return;
     queue.startWorker("urgent", settings.redis, () => settings.concurrency, worker.handle);
     queue.startWorker("background", settings.redis, () => slots.backgroundLimit, worker.handle);
@@ -85,9 +89,10 @@ export class RunningService implements Service {
 
   whyNotReady(): string | undefined {
     if (this.#stopping.signal.aborted) return "the service is shutting down";
-    const { clusters, secrets, operator, claims } = this.#parts ?? {};
+    const { clusters, secrets, operator, claims, queue } = this.#parts ?? {};
+    const redis = claims?.outage ?? queue?.health.outage;
     const kubernetes = !clusters || (clusters.watcher.totalOutage ?? secrets?.watcher.totalOutage ?? operator?.outage);
-    const unreachable = [...(kubernetes ? ["Kubernetes"] : []), ...(claims?.outage ? ["Redis"] : [])];
+    const unreachable = [...(kubernetes ? ["Kubernetes"] : []), ...(redis ? ["Redis"] : [])];
     if (unreachable.length) return `the service cannot use ${unreachable.join(" and ")}; its log has the cause`;
     return this.#isWorking ? undefined : "the service is starting";
   }

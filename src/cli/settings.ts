@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { isIP } from "node:net";
 import { createSecureContext } from "node:tls";
 import type { ListenSettings } from "../api/server.ts";
 import type { Selection } from "../kubernetes/clusters.ts";
@@ -49,6 +50,26 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     return { cert, key };
   };
 
+  const redis = (): RedisSettings => {
+    const url = setting("REDIS_URL", "redis://127.0.0.1:6379", redisUrl);
+    const tls = {
+      ca: optional("REDIS_CA_FILE", pemFile),
+      servername: optional("REDIS_TLS_SERVER_NAME", serverName),
+      ...keyPair("REDIS_CERT_FILE", "REDIS_KEY_FILE"),
+    };
+    if (Object.values(tls).some(Boolean) && !url.startsWith("rediss:"))
+      throw new SettingError("REDIS_URL: must begin with rediss://, since a TLS setting for Redis is given");
+    const addresses = optional("REDIS_SENTINELS", sentinelAddresses);
+    if (addresses && (!env.REDIS_URL?.trim() || new URL(url).port))
+      throw new SettingError("REDIS_URL: with REDIS_SENTINELS, expected the primary's name, as in redis://mymaster");
+    const sentinel = addresses && {
+      addresses,
+      username: optional("REDIS_SENTINEL_USERNAME", String),
+      password: optional("REDIS_SENTINEL_PASSWORD", String),
+    };
+    return { url, password: optional("REDIS_PASSWORD", () => env.REDIS_PASSWORD), tls, sentinel };
+  };
+
   const servesTls = keyPair("TLS_CERT_FILE", "TLS_KEY_FILE").cert !== undefined;
   const managerAt = setting("MANAGER_URL", "http://scylla-manager.scylla-manager.svc/api/v1", managerUrl);
   return {
@@ -59,10 +80,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
       writeTimeoutMs: setting("MANAGER_TIMEOUT", "2m", duration),
     },
     managerNamespace: setting("MANAGER_NAMESPACE", namespaceOfService(managerAt) ?? "scylla-manager", namespace),
-    redis: {
-      url: setting("REDIS_URL", "redis://127.0.0.1:6379", redisUrl),
-      password: optional("REDIS_PASSWORD", String),
-    },
+    redis: redis(),
     listen: {
       host: setting("HOST", "127.0.0.1", String),
       port: setting("PORT", "8080", (text) => integer(text, 0, 65_535)),
@@ -103,6 +121,20 @@ function redisUrl(text: string): string {
   throw new Error(
     "expected redis://user:password@host:port/number; percent-encode the password, or use REDIS_PASSWORD",
   );
+}
+
+function sentinelAddresses(text: string): { host: string; port: number }[] {
+  return text.split(/[\s,]+/).map((address) => {
+    const [, name, ipv6, port = "26379"] = /^(?:([\w.-]+)|\[([\da-f:]+)\])(?::(\d+))?$/i.exec(address) ?? [];
+    const host = name ?? ipv6;
+    // The text is not repeated, since a URL put here by mistake may hold a password.
+    if (!host) throw new Error("expected host:port of each Sentinel, separated by commas");
+    return { host, port: integer(port, 1, 65_535) };
+  });
+}
+
+function serverName(text: string): string {
+  return /^[\w.-]+$/.test(text) && !isIP(text) ? text : refuse(text, "a host name");
 }
 
 function managerUrl(text: string): string {

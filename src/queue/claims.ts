@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { type Log, messageOf } from "../shared/log.ts";
-import { unavailable } from "./redis.ts";
+import { describeFailure, unavailable } from "./redis.ts";
 
 /** Another replica may be at work on the key by now, so nothing more may be written for it. */
 export class ClaimLost extends Error {
@@ -97,6 +97,7 @@ export class Claims {
   #epoch: string | undefined;
   #beating: Promise<void> | undefined;
   #connectionError: string | undefined;
+  readonly #loggedCauses = new Set<string>();
   readonly #holdings = new Map<string, Holding>();
 
   constructor(
@@ -113,7 +114,10 @@ export class Claims {
       this.#connectionError = error.message;
     });
     this.redis.on("close", () => this.#noteOutage("the connection is closed"));
-    this.redis.on("ready", () => void this.#beat());
+    this.redis.on("ready", () => {
+      this.#quarantineAfterFailover();
+      void this.#beat();
+    });
     setInterval(() => {
       this.#abortUnclaimedWrites();
       void this.#beat();
@@ -224,22 +228,38 @@ export class Claims {
     if (recovered) this.log.info({}, "Redis is back");
     this.#epoch = epoch;
     this.outage = this.#connectionError = undefined;
+    this.#loggedCauses.clear();
     this.#onFirstAnswer();
     if (recovered) this.onRecovery();
   }
 
+  /** A promoted replica has the epoch, but may lack the latest claims. */
+  #quarantineAfterFailover(): void {
+    if (!this.#epoch || !this.redis.options.sentinels) return;
+    this.redis.set(this.#key("ledger", "quarantine"), 1, "PX", QUARANTINE_MS).catch(() => {});
+  }
+
   /** A process that has just started cannot tell a new Redis from an emptied one, so it looks for older replicas. */
   async #firstQuarantine(): Promise<number> {
-    const [info, clients] = await Promise.all([this.redis.info("server"), this.redis.client("LIST").catch(() => null)]);
-    const isOlderReplica = (line: string) => line.includes(` name=${this.options.prefix} `) && !/ age=[01] /.test(line);
-    if (clients === null || String(clients).split("\n").some(isOlderReplica)) return QUARANTINE_MS;
+    const asked = [this.redis.info("server"), this.redis.client("LIST")];
+    const [info = "", clients = ""] = await Promise.all(asked.map((reply) => reply.then(String, () => "")));
+    const replicas = clients.split("\n").filter((line) => line.includes(` name=${this.options.prefix} `));
+    // Where the ACL hides even this replica, it would hide older ones too.
+    if (!replicas.length || replicas.some((line) => !/ age=[01] /.test(line))) return QUARANTINE_MS;
     // After a restart of Redis, they may not have connected again yet.
     return Math.max(0, QUARANTINE_MS - 1000 * Number(/uptime_in_seconds:(\d+)/.exec(info)?.[1] ?? 0));
   }
 
   #noteOutage(message: string): void {
-    const outage = `Redis: ${this.#connectionError ?? (this.redis.status === "ready" ? message : "not connected")}`;
-    if (outage !== this.outage) this.log.warn({ error: outage }, "Redis is unavailable; syncs wait for it");
+    const cause = this.#connectionError ?? (this.redis.status === "ready" ? message : undefined);
+    // That the connection is closed adds nothing to a cause that is known, and an attempt under way may yet succeed.
+    if (!cause && this.outage && (this.#loggedCauses.size || this.redis.status.startsWith("connect"))) return;
+    const outage = `Redis: ${describeFailure(cause ?? "not connected")}`;
+    // A wrong choice of TLS shows only as silence, or as a closed connection.
+    const advice = this.#epoch ? "" : ". If it is running, check REDIS_URL, and whether it needs redis:// or rediss://";
+    if (!this.#loggedCauses.has(outage))
+      this.log.warn({ error: outage }, `Redis is unavailable; syncs wait for it${advice}`);
+    this.#loggedCauses.add(outage);
     this.outage = outage;
   }
 

@@ -1,8 +1,10 @@
-import { DelayedError, type Job, type JobsOptions, Queue, Worker } from "bullmq";
+import { DelayedError, type Job, type JobsOptions, Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { type Log, messageOf } from "../shared/log.ts";
 import { CLAIM_LASTS_MS } from "./claims.ts";
-import { connectPatiently, RECONNECT_MS, type RedisSettings, unavailable } from "./redis.ts";
+import { QueueHealth } from "./queue-health.ts";
+import { RECONNECT_MS, type RedisSettings, unavailable } from "./redis.ts";
+import { WatchedWorker } from "./watched-worker.ts";
 
 /** "busy": the key cannot be worked on just now, and is offered again in a moment. */
 export type Handler = (key: string, urgent: boolean) => Promise<"done" | "busy">;
@@ -17,9 +19,10 @@ const STALLED_CHECK_MS = 2000;
  * they never wait for a worker that background jobs have filled. A key waits at most once in each.
  */
 export class KeyQueue {
+  readonly health: QueueHealth;
   readonly #urgent: Queue;
   readonly #background: Queue;
-  #workers: Worker[] = [];
+  #workers: WatchedWorker[] = [];
 
   constructor(
     connection: Redis,
@@ -27,12 +30,13 @@ export class KeyQueue {
     private readonly name: string,
     private readonly log: Log,
   ) {
+    this.health = new QueueHealth(connection, prefix, log);
     const open = (lane: string) =>
       new Queue(`${name}.${lane}`, {
         connection,
         prefix,
         defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
-        // If its one try failed, every later call would fail too. The workers make the same check, patiently.
+        // If its one try failed, every later call would fail too. QueueHealth checks the version.
         skipVersionCheck: true,
         streams: { events: { maxLen: 100 } },
       }).on("error", () => {});
@@ -42,14 +46,16 @@ export class KeyQueue {
 
   /** If the key is being worked on, it is worked on once more. */
   async addUrgent(key: string): Promise<void> {
-    await this.#urgent.add(key, null, { deduplication: { id: key, keepLastIfActive: true } }).catch(unavailable);
+    await this.health
+      .guard(() => this.#urgent.add(key, null, { deduplication: { id: key, keepLastIfActive: true } }))
+      .catch(unavailable);
   }
 
   async addBackground(keys: string[], rank: keyof typeof BACKGROUND_PRIORITY): Promise<void> {
     const options = (key: string): JobsOptions => ({ priority: BACKGROUND_PRIORITY[rank], deduplication: { id: key } });
     for (let from = 0; from < keys.length; from += BATCH_SIZE) {
       const jobs = keys.slice(from, from + BATCH_SIZE).map((key) => ({ name: key, data: null, opts: options(key) }));
-      await this.#background.addBulk(jobs).catch(unavailable);
+      await this.health.guard(() => this.#background.addBulk(jobs)).catch(unavailable);
     }
   }
 
@@ -57,7 +63,7 @@ export class KeyQueue {
   async addRetry(key: string, delayMs: number): Promise<void> {
     const deduplication = { id: `retry/${key}`, replace: true, keepLastIfActive: true };
     const options = { delay: Math.max(1, Math.ceil(delayMs)), priority: BACKGROUND_PRIORITY.behind, deduplication };
-    await this.#background.add(key, null, options).catch(unavailable);
+    await this.health.guard(() => this.#background.add(key, null, options)).catch(unavailable);
   }
 
   /** Jobs that are due and not yet begun. */
@@ -75,8 +81,9 @@ export class KeyQueue {
       await job.moveToDelayed(Date.now() + BUSY_DELAY_MS, token);
       throw new DelayedError();
     };
-    const worker: Worker = new Worker(`${this.name}.${lane}`, process, {
-      connection: connectPatiently(redis),
+    const worker: WatchedWorker = new WatchedWorker(`${this.name}.${lane}`, process, {
+      redis,
+      health: this.health,
       prefix: this.prefix,
       concurrency: concurrency(),
       // With the defaults, a killed replica's jobs would wait for up to a minute, and be dropped the second time.

@@ -118,6 +118,21 @@ test("each certificate variable names a mounted key, and the probes follow HTTPS
   expect(probes.map((probe) => probe.httpGet.scheme)).toEqual(["HTTPS", "HTTPS", "HTTPS"]);
 });
 
+test("an outside Redis may have Sentinels and certificates", async () => {
+  const tls = { caSecret: "authority", clientCertSecret: "client", tlsServerName: "redis.example" };
+  const pod = podOf(await render({ redis: { externalSecret: "queue", sentinels: ["a:26379", "b"], ...tls } }));
+  const env = pod.containers[0].env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom.secretKeyRef?.key]);
+  expect(Object.fromEntries(env)).toMatchObject({
+    REDIS_SENTINELS: "a:26379,b",
+    REDIS_SENTINEL_USERNAME: "sentinelUsername",
+    REDIS_SENTINEL_PASSWORD: "sentinelPassword",
+    REDIS_TLS_SERVER_NAME: "redis.example",
+    REDIS_CA_FILE: "/etc/scylla-task-sync/redis-ca/ca.crt",
+    REDIS_KEY_FILE: "/etc/scylla-task-sync/redis-client/tls.key",
+  });
+  expect(pod.volumes.map(({ secret }) => secret.secretName)).toEqual(["authority", "client"]);
+});
+
 test("an outside Redis replaces the chart's own", async () => {
   const objects = await render({ redis: { externalSecret: "queue" } });
   expect(objects.filter((object) => object.metadata.name === REDIS)).toEqual([]);

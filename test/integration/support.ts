@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
 import { startRedis } from "../../dev/stack/redis.ts";
 import { KeyQueue } from "../../src/queue/key-queue.ts";
@@ -23,7 +22,7 @@ export function useRedis() {
 export async function connect({ url }, name) {
   const redis = connectFailingFast({ url }, name);
   onTestFinished(() => redis.disconnect());
-  await once(redis, "ready");
+  await new Promise((resolve) => redis.once("ready", resolve));
   return redis;
 }
 

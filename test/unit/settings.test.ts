@@ -20,6 +20,19 @@ test.each([
   [{ MANAGER_URL: "https://manager.db.svc.cluster.local:5443" }, { managerNamespace: "db" }],
   [{ MANAGER_URL: "http://manager.example.svcs.net" }, { managerNamespace: "scylla-manager" }],
   [{ MANAGER_URL: "http://proxy.edge.svc", MANAGER_NAMESPACE: "db" }, { managerNamespace: "db" }],
+  [
+    { REDIS_URL: "redis://main", REDIS_SENTINELS: "a, [::1]:5000" },
+    {
+      redis: {
+        sentinel: {
+          addresses: [
+            { host: "a", port: 26379 },
+            { host: "::1", port: 5000 },
+          ],
+        },
+      },
+    },
+  ],
   [{ RESYNC_INTERVAL: "1h" }, { resyncIntervalMs: 3_600_000 }],
   [{ WATCH_NAMESPACES: "b, a,b" }, { selection: { namespaces: ["a", "b"] } }],
   [{ LOG_LEVEL: "DEBUG" }, { logLevel: "debug" }],
@@ -38,6 +51,9 @@ test.each([
   ["REDIS_URL", "redis://me:12/hunter2@redis"],
   ["REDIS_URL", "redis://me:#hunter2@redis"],
   ["MANAGER_NAMESPACE", "a,b"],
+  ["REDIS_SENTINELS", "redis://:hunter2@sentinel"],
+  ["REDIS_SENTINELS", "sentinel:0"],
+  ["REDIS_TLS_SERVER_NAME", "10.0.0.1"],
   ["PORT", "65536"],
   ["RESYNC_INTERVAL", "0"],
   ["RESYNC_INTERVAL", "8d"],
@@ -51,4 +67,12 @@ test.each([
   ["LOG_LEVEL", "loud"],
 ])("refuses %s=%s by name, with no password", (name, value) => {
   expect(() => readSettings({ [name]: value })).toThrow(new RegExp(`^${name}: (?!.*hunter2)`));
+});
+
+test.each([
+  [{ REDIS_TLS_SERVER_NAME: "redis.example" }, "rediss://"],
+  [{ REDIS_SENTINELS: "a" }, "the primary's name"],
+  [{ REDIS_SENTINELS: "a", REDIS_URL: "redis://a:26379" }, "the primary's name"],
+])("refuses a REDIS_URL that does not suit %j", (env, remedy) => {
+  expect(() => readSettings(env)).toThrow(new RegExp(`^REDIS_URL: .*${remedy}`));
 });

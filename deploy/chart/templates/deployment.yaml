@@ -6,6 +6,8 @@
   "MANAGER_URL" $values.manager.url
   "MANAGER_NAMESPACE" (include "sync.managerNamespace" .)
   "MANAGER_TIMEOUT" $values.manager.timeout
+  "REDIS_SENTINELS" (join "," $values.redis.sentinels)
+  "REDIS_TLS_SERVER_NAME" $values.redis.tlsServerName
   "WATCH_NAMESPACES" (join "," $values.watchNamespaces)
   "LABEL_SELECTOR" (include "sync.labelSelectorText" ($values.labelSelector | default dict))
   "RESYNC_INTERVAL" $values.resyncInterval
@@ -19,6 +21,8 @@
   (dict "name" "tls" "secret" $values.tlsSecret "files" (dict "TLS_CERT_FILE" "tls.crt" "TLS_KEY_FILE" "tls.key"))
   (dict "name" "manager-ca" "secret" $values.manager.caSecret "files" (dict "MANAGER_CA_FILE" "ca.crt"))
   (dict "name" "manager-client" "secret" $values.manager.clientCertSecret "files" (dict "MANAGER_CERT_FILE" "tls.crt" "MANAGER_KEY_FILE" "tls.key"))
+  (dict "name" "redis-ca" "secret" $values.redis.caSecret "files" (dict "REDIS_CA_FILE" "ca.crt"))
+  (dict "name" "redis-client" "secret" $values.redis.clientCertSecret "files" (dict "REDIS_CERT_FILE" "tls.crt" "REDIS_KEY_FILE" "tls.key"))
 }}
 {{- if .secret }}
 {{- $path := printf "/etc/scylla-task-sync/%s" .name }}
@@ -100,6 +104,14 @@ spec:
             - name: REDIS_PASSWORD
               valueFrom:
                 secretKeyRef: { name: {{ quote $values.redis.externalSecret }}, key: password, optional: true }
+            {{- if $values.redis.sentinels }}
+            - name: REDIS_SENTINEL_USERNAME
+              valueFrom:
+                secretKeyRef: { name: {{ quote $values.redis.externalSecret }}, key: sentinelUsername, optional: true }
+            - name: REDIS_SENTINEL_PASSWORD
+              valueFrom:
+                secretKeyRef: { name: {{ quote $values.redis.externalSecret }}, key: sentinelPassword, optional: true }
+            {{- end }}
             {{- else }}
             - name: REDIS_URL
               value: redis://{{ include "sync.redisName" . }}.{{ .Release.Namespace }}.svc:6379
