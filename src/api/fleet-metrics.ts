@@ -1,8 +1,9 @@
 import type { KeyQueue } from "../queue/key-queue.ts";
 import type { ObjectName } from "../resources/names.ts";
+import { DAY_MS } from "../shared/time.ts";
 import type { Labels } from "../tasks/model.ts";
 import { judgeCluster, protectedUntil, verdictOf } from "../tasks/status/judge.ts";
-import type { Report, TaskReport } from "../tasks/status/report.ts";
+import type { ClusterError, Report, TaskReport } from "../tasks/status/report.ts";
 import { countsForCluster, isInSync } from "../tasks/status/report.ts";
 import type { Fleet } from "./fleet.ts";
 import { Gauges } from "./gauges.ts";
@@ -12,12 +13,16 @@ export async function renderFleet(fleet: Fleet, queue: KeyQueue): Promise<string
   const now = Date.now();
   gauges.set("queue_depth", "Syncs that are due and have not begun, over all replicas.", await queue.depth());
   let [oldest, latest] = [Infinity, 0];
+  const errors: (ClusterError | undefined)[] = [];
   for await (const { cluster, report } of fleet.list()) {
+    errors.push(report.error);
     const labels = labelsOf(cluster);
     setCluster(gauges, report, labels, now);
     for (const task of report.tasks) if (task.isRetired || countsForCluster(task)) setTask(gauges, task, labels, now);
     if (report.syncedAt) [oldest, latest] = [Math.min(oldest, report.syncedAt), Math.max(latest, report.syncedAt)];
   }
+  gauges.set("clusters", "How many ScyllaClusters are watched. Absent while they cannot be read.", errors.length);
+  setManager(gauges, errors);
   for (const policy of fleet.policies()) {
     const ready = policy.status.conditions?.find(({ type }) => type === "Ready");
     if (ready)
@@ -34,6 +39,20 @@ export async function renderFleet(fleet: Fleet, queue: KeyQueue): Promise<string
 }
 
 const labelsOf = ({ namespace, name }: ObjectName) => ({ cluster_namespace: namespace, cluster: name });
+
+/** Manager may fail for one cluster alone, so it is down only if no other is synced either. */
+function setManager(gauges: Gauges, errors: (ClusterError | undefined)[]): void {
+  const reasons = new Set(errors.map((error) => error?.reason));
+  if (reasons.size === 1 && reasons.has("NotSynced")) return;
+  const isDown = reasons.has("ManagerUnavailable") && !reasons.has(undefined);
+  gauges.set("manager_down", "Whether syncs find Manager unavailable, and none succeeds.", Number(isDown));
+}
+
+/** The first deadline of a cluster that has an excuse. One with no backup gets a day to be registered in Manager. */
+function graceUntil({ tasks, createdAt }: Report): number {
+  const deadlines = tasks.flatMap(({ coversUntil }) => coversUntil ?? []);
+  return deadlines.length ? Math.max(...deadlines) : createdAt + DAY_MS;
+}
 
 function setCluster(gauges: Gauges, report: Report, labels: Labels, now: number): void {
   const flag = (name: string, help: string, value: unknown) =>
@@ -62,9 +81,16 @@ function setCluster(gauges: Gauges, report: Report, labels: Labels, now: number)
     protectedUntil(report),
     labels,
   );
+  if (protection.state === "unprotected" && verdict !== "unprotected" && report.expect?.backup !== false)
+    gauges.setTime(
+      "cluster_grace_until_timestamp_seconds",
+      "Until when it may wait for its first snapshot.",
+      graceUntil(report),
+      labels,
+    );
 
   if (report.readAt === undefined || report.expect?.repair === false) return;
-  const repairs = report.tasks.map(({ type, lastSuccess = 0 }) => (type === "repair" ? lastSuccess : 0));
+  const repairs = report.tasks.map(({ type, goodAt = 0 }) => (type === "repair" ? goodAt : 0));
   const repairedAt = Math.max(...repairs, 0) || report.createdAt;
   gauges.setTime(
     "cluster_last_repair_timestamp_seconds",
@@ -82,19 +108,22 @@ function setTask(gauges: Gauges, task: TaskReport, ofCluster: Labels, now: numbe
   gauges.set("task_verdict", "1, for the verdict that the task has.", 1, { ...labels, verdict: verdictOf(task, now) });
   if (task.isRetired) return;
   gauges.set("task_in_sync", "Whether Manager holds the task as specified.", Number(isInSync(task)), labels);
+  // Only the spec's tasks are still listed once Redis is emptied, so the rules must tell them from the others.
+  const withSource = { ...labels, source: task.madeBy ?? "spec" };
   if (task.status)
     gauges.set(
       "task_gave_up",
       "Whether a run failed with no retry left, and none has succeeded since.",
       Number(task.hasGivenUp === true),
-      labels,
+      withSource,
     );
   time("last_success", "When the task last succeeded.", task.lastSuccess);
   time("next_run", "When the task runs next.", task.nextRun);
-  time(
-    "deadline",
+  gauges.setTime(
+    "task_deadline_timestamp_seconds",
     "When the task becomes overdue. Absent if it has no run to make, or that is not known.",
     task.deadline,
+    withSource,
   );
   time("id_lost", "When the backup was made again, after Manager had lost it.", task.lost?.at);
 }

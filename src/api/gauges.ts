@@ -1,25 +1,35 @@
-import { Gauge, Registry } from "prom-client";
+import type { Labels } from "../tasks/model.ts";
 
 export const PREFIX = "scylla_task_sync_";
 
-/** Made afresh for each scrape, so that the series of a deleted task go with it. */
-export class Gauges {
-  readonly #registry = new Registry();
-  readonly #byName = new Map<string, Gauge>();
+const ESCAPED = /[\\"\n]/g;
 
-  set(name: string, help: string, value: number, labels: Record<string, string> = {}): void {
-    const gauge =
-      this.#byName.get(name) ??
-      new Gauge({ name: PREFIX + name, help, labelNames: Object.keys(labels), registers: [this.#registry] });
+const showLabel = ([name, value]: [string, string]) =>
+  `${name}="${value.replace(ESCAPED, (character) => (character === "\n" ? "\\n" : `\\${character}`))}"`;
+
+/**
+ * Made afresh for each scrape, so that the series of a deleted task go with it. It writes the text itself, because
+ * prom-client's gauges would hold up syncs for several times as long in a large fleet.
+ */
+export class Gauges {
+  readonly #byName = new Map<string, { help: string; values: Map<string, number> }>();
+
+  set(name: string, help: string, value: number, labels?: Labels): void {
+    const gauge = this.#byName.get(name) ?? { help, values: new Map() };
     this.#byName.set(name, gauge);
-    gauge.set(labels, value);
+    gauge.values.set(labels ? `{${Object.entries(labels).map(showLabel).join(",")}}` : "", value);
   }
 
-  setTime(name: string, help: string, at: number | undefined, labels?: Record<string, string>): void {
+  setTime(name: string, help: string, at: number | undefined, labels?: Labels): void {
     if (at !== undefined) this.set(name, help, at / 1000, labels);
   }
 
-  render(): Promise<string> {
-    return this.#registry.metrics();
+  render(): string {
+    const lines: string[] = [];
+    for (const [name, { help, values }] of this.#byName) {
+      lines.push(`# HELP ${PREFIX}${name} ${help}\n# TYPE ${PREFIX}${name} gauge\n`);
+      for (const [labels, value] of values) lines.push(`${PREFIX}${name}${labels} ${value}\n`);
+    }
+    return lines.join("");
   }
 }

@@ -35,6 +35,13 @@ describe.concurrent("/metrics", () => {
     expect(await scrape("task_next_run_timestamp_seconds")).toContainEqual(at(weekly.nextRuns[0]));
     expect(await scrape("ready")).toEqual([{ value: 1 }]);
     expect(await scrape("cluster_error")).toEqual([{ ...cluster, value: 0 }]);
+    expect(await scrape("clusters")).toEqual([{ value: 1 }]);
+    expect(await scrape("manager_down")).toEqual([{ value: 0 }]);
+    expect(await scrape("cluster_observe_only")).toEqual([{ ...cluster, value: 0 }]);
+    expect(await scrape("cluster_protection")).toEqual([{ ...cluster, state: "unprotected", value: 1 }]);
+    const deadlines = await scrape("task_deadline_timestamp_seconds");
+    expect(deadlines).toContainEqual({ ...at(weekly.deadline), source: "spec" });
+    expect(await scrape("cluster_grace_until_timestamp_seconds")).toEqual([{ ...cluster, value: deadlines[0].value }]);
     await expect.poll(() => scrape("queue_depth")).toEqual([{ value: 0 }]);
     expect((await scrape("sync_duration_seconds_count"))[0].value).toBeGreaterThan(0);
     const posts = site.writes().filter(({ method }) => method === "POST").length;
