@@ -118,6 +118,8 @@ metrics:
     labels: {}
   rules:
     enabled: false
+    # Where your team reads docs/runbooks.md. Each alert's runbook_url is this, and the anchor of its section.
+    runbookUrl: docs/runbooks.md
     labels: {}
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:

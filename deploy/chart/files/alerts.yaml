@@ -1,93 +1,74 @@
+# A series can vanish because its task has gone, or because the service cannot tell. It cannot tell of any cluster while
+# scylla_task_sync_clusters is absent, nor of one whose protection is unknown. Only then does a rule go by its own last
+# result. In PromQL, "and" and "unless" bind more tightly than "or".
+#
+# Rules run in order, and an alert gives way to one above it that has the same cause.
 groups:
-  - name: scylla-task-sync.tasks
+  - name: scylla-task-sync
+    # A rule sees its last result for five minutes, so this must not follow a longer global interval.
+    interval: 1m
     rules:
-      # A task that keeps retrying passes through failed, running and overdue, and each change would reset an alert's
-      # timer. These two series become 1 with their verdict, and stay 1 until the task is ok, pending or paused.
-      - record: task:scylla_task_sync_failed:latched
+      - record: cluster:scylla_task_sync_deadline:remembered
+        # When the cluster needs its next snapshot. 0 if nothing protects or excuses it.
         expr: |
-          max by (job, namespace, cluster_namespace, cluster, type, task) (
-            scylla_task_sync_task_verdict{job="scylla-task-sync", verdict="failed"}
-            or 0 * scylla_task_sync_task_verdict{job="scylla-task-sync"}
-            or (
-              last_over_time(task:scylla_task_sync_failed:latched{job="scylla-task-sync"}[1h])
-              and on (cluster_namespace, cluster, type, task)
-              scylla_task_sync_task_verdict{job="scylla-task-sync", verdict=~"running|overdue|error"}
+          (
+            max by (job, namespace, cluster_namespace, cluster) (
+              scylla_task_sync_cluster_grace_until_timestamp_seconds{job="scylla-task-sync"}
+              or scylla_task_sync_cluster_protected_until_timestamp_seconds{job="scylla-task-sync"}
+              or 0 * scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unprotected"}
             )
+            or cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+            and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+            or cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
-      - record: task:scylla_task_sync_overdue:latched
+          unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_expects_backup{job="scylla-task-sync"} == 0
+      - record: task:scylla_task_sync_deadline:remembered
+        # A task of the spec is always listed, so one that is not has been removed. Only Manager lists the others.
         expr: |
-          max by (job, namespace, cluster_namespace, cluster, type, task) (
-            scylla_task_sync_task_verdict{job="scylla-task-sync", verdict="overdue"}
-            or 0 * scylla_task_sync_task_verdict{job="scylla-task-sync"}
-            or (
-              last_over_time(task:scylla_task_sync_overdue:latched{job="scylla-task-sync"}[1h])
-              and on (cluster_namespace, cluster, type, task)
-              scylla_task_sync_task_verdict{job="scylla-task-sync", verdict=~"running|failed|error"}
+          max by (job, namespace, cluster_namespace, cluster, type, task, source) (scylla_task_sync_task_deadline_timestamp_seconds{job="scylla-task-sync"})
+          or (
+            task:scylla_task_sync_deadline:remembered{job="scylla-task-sync", source!="spec"}
+            or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+            and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync"}
+          ) and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+          or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+          unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+      - record: task:scylla_task_sync_gave_up:remembered
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, type, task, source) (scylla_task_sync_task_gave_up{job="scylla-task-sync"})
+          or (
+            task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync", source!="spec"}
+            or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
+            and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync"}
+          ) and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+          or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
+          unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+      - record: cluster:scylla_task_sync_last_repair:remembered
+        # It never goes back, since a repair still counts after its task is deleted.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster) (
+            scylla_task_sync_cluster_last_repair_timestamp_seconds{job="scylla-task-sync"}
+            or cluster:scylla_task_sync_last_repair:remembered{job="scylla-task-sync"}
+            and on (job, namespace, cluster_namespace, cluster) (
+              scylla_task_sync_cluster_last_repair_timestamp_seconds{job="scylla-task-sync"}
+              or scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
             )
+            or cluster:scylla_task_sync_last_repair:remembered{job="scylla-task-sync"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
 
-      - alert: ScyllaTaskOverdue
-        expr: task:scylla_task_sync_overdue:latched{job="scylla-task-sync"} == 1
-        for: 10m
-        labels:
-          severity: critical
-        annotations:
-          summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has not succeeded since it was due.
-      - alert: ScyllaTaskFailed
-        expr: task:scylla_task_sync_failed:latched{job="scylla-task-sync"} == 1
-        for: 30m
-        labels:
-          severity: critical
-        annotations:
-          summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} failed, and has not succeeded since.
-      - alert: ScyllaTaskNotInSync
-        # An error of the whole cluster shows on each of its tasks, and has the next alert to itself.
-        expr: |
-          max by (job, namespace, cluster_namespace, cluster, type, task) (
-            scylla_task_sync_task_verdict{job="scylla-task-sync", verdict="error"}
-          )
-          unless on (cluster_namespace, cluster) scylla_task_sync_cluster_error{job="scylla-task-sync"} == 1
-        for: 15m
-        labels:
-          severity: warning
-        annotations:
-          summary: Manager does not hold the {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} as specified.
-      - alert: ScyllaClusterNotInSync
-        expr: max by (job, namespace, cluster_namespace, cluster) (scylla_task_sync_cluster_error{job="scylla-task-sync"}) == 1
-        for: 15m
-        labels:
-          severity: warning
-        annotations:
-          summary: The tasks of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be synced.
-      - alert: ScyllaSnapshotsAtRisk
-        expr: max by (job, namespace, cluster_namespace, cluster) (scylla_task_sync_cluster_snapshots_at_risk{job="scylla-task-sync"}) == 1
-        for: 15m
-        labels:
-          severity: critical
-        annotations:
-          summary: Manager has dropped the retention of a stopped backup of {{ $labels.cluster_namespace }}/{{ $labels.cluster }}, and does not let it be parked.
-      - alert: ScyllaTaskPaused
-        expr: |
-          max by (job, namespace, cluster_namespace, cluster, type, task) (
-            scylla_task_sync_task_verdict{job="scylla-task-sync", verdict="paused"}
-          )
-        for: 1d
-        labels:
-          severity: warning
-        annotations:
-          summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has been paused for a day.
-
-  - name: scylla-task-sync.service
-    rules:
       - alert: ScyllaTaskSyncDown
         expr: |
           absent(scylla_task_sync_ready{job="scylla-task-sync"})
-          or max by (job, namespace) (scylla_task_sync_ready{job="scylla-task-sync"}) == 0
+          or max by (job, namespace) (scylla_task_sync_ready{job="scylla-task-sync"})
+          unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
         for: 10m
         labels:
           severity: critical
         annotations:
           summary: No replica of scylla-task-sync is ready and scraped, so a failed backup would go unnoticed.
+          runbook_url: "docs/runbooks.md#scyllatasksyncdown"
       - alert: ScyllaTaskSyncStalled
         expr: |
           time() - max by (job, namespace) (scylla_task_sync_last_sync_timestamp_seconds{job="scylla-task-sync"})
@@ -96,13 +77,183 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: scylla-task-sync has stopped finishing syncs, so its verdicts are out of date.
+          summary: scylla-task-sync has stopped finishing syncs, so it learns of no new runs.
+          runbook_url: "docs/runbooks.md#scyllatasksyncstalled"
       - alert: ScyllaTaskSyncBehind
         expr: |
           time() - max by (job, namespace) (scylla_task_sync_oldest_report_timestamp_seconds{job="scylla-task-sync"})
           > 3 * max by (job, namespace) (scylla_task_sync_resync_interval_seconds{job="scylla-task-sync"}) + 900
+          unless on (job, namespace) ALERTS{job="scylla-task-sync", alertname="ScyllaTaskSyncStalled", alertstate="firing"}
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: At least one cluster has missed several sweeps of scylla-task-sync.
+          runbook_url: "docs/runbooks.md#scyllatasksyncbehind"
+      - alert: ScyllaManagerDown
+        expr: |
+          max by (job, namespace) (
+            scylla_task_sync_manager_down{job="scylla-task-sync"} == 1
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaManagerDown", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_manager_down{job="scylla-task-sync"}
+          )
+        for: 30m
+        labels:
+          severity: critical
+        annotations:
+          summary: Scylla Manager does not answer, so backups and repairs may not be running.
+          runbook_url: "docs/runbooks.md#scyllamanagerdown"
+
+      - alert: ScyllaClusterUnprotected
+        expr: |
+          cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"} < time()
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: No recurring backup of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} is known to have a snapshot within its deadline.
+          runbook_url: "docs/runbooks.md#scyllaclusterunprotected"
+      - alert: ScyllaClusterProtectionUnknown
+        # A cluster whose deadline is remembered is left to the alert above.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster) (
+            scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+            unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_expects_backup{job="scylla-task-sync"} == 0
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaClusterProtectionUnknown", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+          unless on (job, namespace, cluster_namespace, cluster) cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+          unless on (job, namespace) ALERTS{job="scylla-task-sync", alertname=~"ScyllaManagerDown|ScyllaTaskSyncStalled"}
+        for: 1h
+        labels:
+          severity: critical
+        annotations:
+          summary: The backups of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be read from Manager, so nobody knows whether it is protected.
+          runbook_url: "docs/runbooks.md#scyllaclusterprotectionunknown"
+      - alert: ScyllaTaskOverdue
+        expr: |
+          task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"} < time()
+          unless on (job, namespace, cluster_namespace, cluster, type) label_replace(
+            ALERTS{job="scylla-task-sync", alertname="ScyllaClusterUnprotected", alertstate="firing"}, "type", "backup", "", ""
+          )
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} is not known to have succeeded by its deadline.
+          runbook_url: "docs/runbooks.md#scyllataskoverdue"
+      - alert: ScyllaTaskFailed
+        expr: |
+          task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"} == 1
+          unless on (job, namespace, cluster_namespace, cluster, type, task) ALERTS{job="scylla-task-sync", alertname="ScyllaTaskOverdue", alertstate="firing"}
+          unless on (job, namespace, cluster_namespace, cluster, type) label_replace(
+            ALERTS{job="scylla-task-sync", alertname="ScyllaClusterUnprotected", alertstate="firing"}, "type", "backup", "", ""
+          )
+        for: 30m
+        labels:
+          severity: critical
+        annotations:
+          summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} failed with no retry left, and has not succeeded since.
+          runbook_url: "docs/runbooks.md#scyllataskfailed"
+      - alert: ScyllaSnapshotsAtRisk
+        # A sync that fails does not look at this, and reports 0.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster) (
+            scylla_task_sync_cluster_snapshots_at_risk{job="scylla-task-sync"} == 1
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaSnapshotsAtRisk", alertstate="firing"}
+            and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_error{job="scylla-task-sync"} == 1
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaSnapshotsAtRisk", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: Manager has dropped the retention of a stopped backup of {{ $labels.cluster_namespace }}/{{ $labels.cluster }}, and does not let it be parked.
+          runbook_url: "docs/runbooks.md#scyllasnapshotsatrisk"
+
+      - alert: ScyllaClusterNotRepaired
+        expr: |
+          cluster:scylla_task_sync_last_repair:remembered{job="scylla-task-sync"} < time() - 10 * 86400
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: No repair of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has succeeded in ten days.
+          runbook_url: "docs/runbooks.md#scyllaclusternotrepaired"
+      - alert: ScyllaBackupIdLost
+        # Nothing undoes the loss, so this ends by itself, after long enough to outlast a weekend.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, type, task) (
+            scylla_task_sync_task_id_lost_timestamp_seconds{job="scylla-task-sync"} > time() - 3 * 86400
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaBackupIdLost", alertstate="firing"}
+            and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaBackupIdLost", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: Manager lost the {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }}, and gives its earlier snapshots 30 days.
+          runbook_url: "docs/runbooks.md#scyllabackupidlost"
+      - alert: ScyllaClusterNotInSync
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster) (
+            scylla_task_sync_cluster_error{job="scylla-task-sync"} == 1
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaClusterNotInSync", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+          unless on (job, namespace) ALERTS{job="scylla-task-sync", alertname=~"ScyllaManagerDown|ScyllaTaskSyncStalled"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The tasks of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be synced.
+          runbook_url: "docs/runbooks.md#scyllaclusternotinsync"
+      - alert: ScyllaTaskNotInSync
+        # An error of the whole cluster shows on each of its tasks, so it neither starts nor ends this.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, type, task) (
+            scylla_task_sync_task_in_sync{job="scylla-task-sync"} == 0
+            unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_error{job="scylla-task-sync"} == 1
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskNotInSync", alertstate="firing"}
+            and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_in_sync{job="scylla-task-sync"} == 0
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskNotInSync", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Manager does not hold the {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} as specified.
+          runbook_url: "docs/runbooks.md#scyllatasknotinsync"
+      - alert: ScyllaTaskPolicyNotReady
+        # An observed cluster is no trouble, and the other two reasons have the two alerts above.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, reason) (
+            scylla_task_sync_policy_ready{job="scylla-task-sync", reason!~"OperatorActive|ClusterError|TaskError"} == 0
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskPolicyNotReady", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The ScyllaTaskPolicy {{ $labels.cluster_namespace }}/{{ $labels.cluster }} is not Ready, with the reason {{ $labels.reason }}.
+          runbook_url: "docs/runbooks.md#scyllataskpolicynotready"
+      - alert: ScyllaTaskPaused
+        # The day goes on counting while an error or a gap hides the pause.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, type, task) (
+            scylla_task_sync_task_verdict{job="scylla-task-sync", verdict="paused"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskPaused"}
+            and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync", verdict="error"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskPaused"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has been paused for a day.
+          runbook_url: "docs/runbooks.md#scyllataskpaused"

@@ -6,8 +6,10 @@ kind: PrometheusRule
 metadata:
   {{- include "sync.metadata" (dict "root" . "labels" $metrics.rules.labels) | nindent 2 }}
 spec:
+  {{- $runbooks := "docs/runbooks.md" }}
+  {{- $rules := .Files.Get "files/alerts.yaml" | replace $runbooks ($metrics.rules.runbookUrl | default $runbooks) }}
   {{- /* Each release watches its own series, so that a healthy one cannot hide another that is down. */}}
-  {{- .Files.Get "files/alerts.yaml" | replace `job="scylla-task-sync"` (printf `job=%q, namespace=%q` $name .Release.Namespace) | nindent 2 }}
+  {{- $rules | replace `job="scylla-task-sync"` (printf `job=%q, namespace=%q` $name .Release.Namespace) | nindent 2 }}
 {{- end }}
 {{- if $metrics.dashboard.enabled }}
 ---
