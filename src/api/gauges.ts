@@ -24,7 +24,7 @@ export class Gauges {
     if (at !== undefined) this.set(name, help, at / 1000, labels);
   }
 
-  render(): string {
+  async render(): Promise<string> {
     const lines: string[] = [];
     for (const [name, { help, values }] of this.#byName) {
       lines.push(`# HELP ${PREFIX}${name} ${help}\n# TYPE ${PREFIX}${name} gauge\n`);

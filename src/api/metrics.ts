@@ -48,6 +48,6 @@ export class Metrics {
     const shared = state.whenReady
       ? await renderFleet(state.whenReady.fleet, state.whenReady.queue).catch(() => "")
       : "";
-    return [await this.#registry.metrics(), gauges.render(), shared].join("\n");
+    return [await this.#registry.metrics(), await gauges.render(), shared].join("\n");
   }
 }

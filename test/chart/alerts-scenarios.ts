@@ -176,6 +176,10 @@ const outages = {
       "Redis is down": [(watch) => Object.assign(watch, { isRedisDown: true }), serviceDown],
       "no replica is scraped": [(watch) => Object.assign(watch, { isServiceDown: true }), serviceDown],
       "Manager is down and Redis is emptied": [(watch) => loseBoth(watch.site), managerDown],
+      "the namespace is forbidden": [
+        (watch) => Object.assign(watch, { isForbidden: true }),
+        critical("ScyllaNamespaceNotWatched", { ...RELEASE, cluster_namespace: "prod" }),
+      ],
       "no sync ends": [
         (watch) => Object.assign(watch, { isSyncing: false }),
         critical("ScyllaTaskSyncStalled", RELEASE),
@@ -291,7 +295,10 @@ const tasks = {
     const site = await healthy({ policy: { backups: [{ name: "nightly", maxAge: "9d" }] } });
     site.manager.setRunMode("hold");
     site.edit(nightly({ cron: "0 3 1 * *" }), nightly({ name: "once", cron: undefined, startDate: "now" }));
-    await site.pass(0.99);
+    // A run in progress asks for a sync every few seconds, which pass() would grant.
+    await site.sync();
+    await site.advance(0.99 * DAY);
+    await site.sync();
     const watch = new Watch(site);
     await watch.throughout(15);
     await watch.after(25, overdue({ ...BACKUP, task: "once" }));

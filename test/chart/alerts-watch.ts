@@ -1,5 +1,6 @@
 import { Fleet } from "../../src/api/fleet.ts";
 import { Metrics } from "../../src/api/metrics.ts";
+import { renderUnwatched } from "../../src/api/namespace-metrics.ts";
 import { KEY } from "../unit/site.ts";
 import { SERVICE } from "./helm.ts";
 
@@ -25,6 +26,8 @@ export class Watch {
   isRedisDown = false;
   isServiceDown = false;
   isSyncing = true;
+  /** As for replicas that have started since the namespace was forbidden. */
+  isForbidden = false;
   /** Sites of other clusters on the same clock, by the name to show them under. */
   neighbours = {};
   /** A restart gives the series other labels. */
@@ -70,14 +73,16 @@ export class Watch {
     }
   }
 
-  #scrape() {
+  async #scrape() {
     const sites = new Map([
       [KEY, this.site],
       ...Object.entries(this.neighbours).map(([name, site]) => [`prod/${name}`, site]),
     ]);
     const watcherOf = (kind) => ({
       items: new Map(
-        [...sites].flatMap(([key, site]) => (site[kind] ? [[key, { ...site[kind], name: key.split("/")[1] }]] : [])),
+        [...sites].flatMap(([key, site]) =>
+          site[kind] && !this.isForbidden ? [[key, { ...site[kind], name: key.split("/")[1] }]] : [],
+        ),
       ),
     });
     const uses = {
@@ -87,7 +92,8 @@ export class Watch {
     };
     const fleet = new Fleet(uses, undefined, { resyncIntervalMs: SWEEP_MINUTES * MINUTE });
     const whenReady = this.isRedisDown ? undefined : { fleet, queue: { depth: async () => 0 } };
-    return new Metrics().render({ resyncIntervalSeconds: SWEEP_MINUTES * 60, concurrencyLimit: 1, whenReady });
+    const state = { resyncIntervalSeconds: SWEEP_MINUTES * 60, concurrencyLimit: 1, whenReady };
+    return [await new Metrics().render(state), await renderUnwatched(this.isForbidden ? ["prod"] : [])].join("\n");
   }
 
   #keep(text) {

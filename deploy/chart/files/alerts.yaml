@@ -1,6 +1,6 @@
 # A series can vanish because its task has gone, or because the service cannot tell. It cannot tell of any cluster while
-# scylla_task_sync_clusters is absent, nor of one whose protection is unknown. Only then does a rule go by its own last
-# result. In PromQL, "and" and "unless" bind more tightly than "or".
+# scylla_task_sync_clusters is absent, nor of one whose protection is unknown or whose namespace is not watched. Only then
+# does a rule go by its own last result. In PromQL, "and" and "unless" bind more tightly than "or".
 #
 # Rules run in order, and an alert gives way to one above it that has the same cause.
 groups:
@@ -20,6 +20,8 @@ groups:
             or cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
             and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
             or cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+            and on (job, namespace, cluster_namespace) scylla_task_sync_namespace_unwatched{job="scylla-task-sync"}
+            or cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
           unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_expects_backup{job="scylla-task-sync"} == 0
@@ -33,6 +35,8 @@ groups:
             and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync"}
           ) and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
           or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+          and on (job, namespace, cluster_namespace) scylla_task_sync_namespace_unwatched{job="scylla-task-sync"}
+          or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
           unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
       - record: task:scylla_task_sync_gave_up:remembered
         expr: |
@@ -42,6 +46,8 @@ groups:
             or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
             and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync"}
           ) and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+          or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
+          and on (job, namespace, cluster_namespace) scylla_task_sync_namespace_unwatched{job="scylla-task-sync"}
           or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
           unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
       - record: cluster:scylla_task_sync_last_repair:remembered
@@ -54,6 +60,8 @@ groups:
               scylla_task_sync_cluster_last_repair_timestamp_seconds{job="scylla-task-sync"}
               or scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
             )
+            or cluster:scylla_task_sync_last_repair:remembered{job="scylla-task-sync"}
+            and on (job, namespace, cluster_namespace) scylla_task_sync_namespace_unwatched{job="scylla-task-sync"}
             or cluster:scylla_task_sync_last_repair:remembered{job="scylla-task-sync"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
@@ -90,6 +98,16 @@ groups:
         annotations:
           summary: At least one cluster has missed several sweeps of scylla-task-sync.
           runbook_url: "docs/runbooks.md#scyllatasksyncbehind"
+      - alert: ScyllaNamespaceNotWatched
+        expr: |
+          max by (job, namespace, cluster_namespace) (scylla_task_sync_namespace_unwatched{job="scylla-task-sync"})
+          and on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: scylla-task-sync cannot watch the namespace {{ $labels.cluster_namespace }}, so a failed backup there would go unnoticed.
+          runbook_url: "docs/runbooks.md#scyllanamespacenotwatched"
       - alert: ScyllaManagerDown
         expr: |
           max by (job, namespace) (
