@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Kube } from "../dev/stack/kubernetes.ts";
 import { freePort, type RunningProcess, startProcess } from "../dev/stack/process.ts";
 import { HEAP_FLAGS } from "../dev/stack/service.ts";
 
@@ -9,6 +10,8 @@ export interface Controller {
   /** The program and its arguments. It must do the work itself, since its children are not measured. */
   command(stack: StackEnvironment): string[];
   env?(stack: StackEnvironment): Record<string, string>;
+  /** For one that also builds the database: it makes its own token Secrets, and registers only a cluster that is up. */
+  host?: { install(kube: Kube): Promise<void>; bringUpNodes(kube: Kube): Promise<void> };
 }
 
 /** What every controller finds in its environment, besides PATH and PORT. */
@@ -25,6 +28,7 @@ export interface StackEnvironment {
 
 export const OURS = "ours";
 export const PEER = "peer";
+export const OPERATOR = "operator";
 export const LIMIT = "limit";
 
 export const SERVICE_ENTRY = fileURLToPath(new URL("../dist/main.js", import.meta.url));
@@ -40,6 +44,15 @@ export const limit: Controller = {
   command: () => [process.execPath, fileURLToPath(new URL("limit.js", import.meta.url))],
 };
 
+/**
+ * Both peers have a fixed Manager URL, and the Operator may also call nodes, over TLS. Go sends nothing for loopback
+ * through a proxy, so Kubernetes is reached directly.
+ */
+export const throughSimulator = ({ MANAGER_PROXY }: StackEnvironment) => ({
+  HTTP_PROXY: MANAGER_PROXY,
+  HTTPS_PROXY: MANAGER_PROXY,
+});
+
 export const peer = (path: string): Controller => ({
   name: PEER,
   command: ({ KUBECONFIG }) => [
@@ -51,8 +64,7 @@ export const peer = (path: string): Controller => ({
     "--burst=4000",
     "--concurrent-syncs=32",
   ],
-  // Its Manager URL is fixed. Go sends nothing for loopback through a proxy, so Kubernetes is reached directly.
-  env: ({ MANAGER_PROXY }) => ({ HTTP_PROXY: MANAGER_PROXY }),
+  env: throughSimulator,
 });
 
 export const fromCommandLine = (name: string, commandLine: string): Controller => ({
@@ -88,6 +100,9 @@ const PROBE_MS = 1000;
 
 /** Linux reports CPU time in hundredths of a second, whatever the kernel's own tick. */
 const TICKS_PER_SECOND = 100;
+
+/** From now on, the peak is the highest since this call. */
+export const resetPeakMemory = ({ process: { child } }: Replica) => writeFileSync(`/proc/${child.pid}/clear_refs`, "5");
 
 export function usageOf({ process: { child } }: Replica): { cpuSeconds: number; peakMiB: number; rssMiB: number } {
   const stat = readFileSync(`/proc/${child.pid}/stat`, "utf8");

@@ -30,6 +30,9 @@ function seededDice(seed: string): (bound: number) => number {
   return (bound) => createHash("sha256").update(`${seed}/${rolls++}`).digest().readUInt32BE() % bound;
 }
 
+const hourIn = (timeZone = "UTC") => Number(new Date().toLocaleString("en-GB", { timeZone, hour: "numeric" }));
+const HOURS_NOW = new Map(ZONES.map((zone) => [zone, hourIn(zone)]));
+
 function makeCluster(index: number, seed: number): FleetCluster {
   const roll = seededDice(`${seed}/${index}`);
   const pick = <T>(choices: T[]) => choices[roll(choices.length)] as T;
@@ -37,7 +40,9 @@ function makeCluster(index: number, seed: number): FleetCluster {
   const name = `db-${index}`;
   const timezone = pick(ZONES);
   const location = [`${pick(["s3", "gcs"])}:${namespace}-backups`];
-  const onDays = (days: string) => ({ cron: `${roll(60)} ${roll(24)} ${days}`, timezone });
+  // A run that fell due during the benchmark would add its calls to whatever was being counted.
+  const laterHour = () => ((HOURS_NOW.get(timezone) ?? 0) + 3 + roll(20)) % 24;
+  const onDays = (days: string) => ({ cron: `${roll(60)} ${laterHour()} ${days}`, timezone });
   // Controllers differ on a start that has passed, so every start is at least a day away.
   const startDate = new Date((Math.ceil(Date.now() / DAY_MS) + 1) * DAY_MS + roll(24) * HOUR_MS).toISOString();
   const sometimesEvery = (interval: string, days: string) =>

@@ -21,6 +21,7 @@ const read = (response) =>
     response.on("data", (chunk) => chunks.push(chunk)).on("end", () => resolve(Buffer.concat(chunks)));
   });
 const kubeGet = async (path) => JSON.parse(await read(await openKube("GET", path)));
+const managerGet = async (path) => JSON.parse(await read(await open(http, MANAGER_URL + path, {})));
 
 /** Returns the id of what a POST created. */
 async function write(method, path, body) {
@@ -29,11 +30,24 @@ async function write(method, path, body) {
   return response.headers.location?.split("/").at(-1);
 }
 
-async function register({ namespace, name }) {
+async function register({ namespace, name, uid }) {
   const { data } = await kubeGet(`/api/v1/namespaces/${namespace}/secrets/${name}-auth-token`);
   const auth_token = atob(data["auth-token.yaml"]).slice("auth_token:".length).trim();
   const host = `${name}-client.${namespace}.svc`;
-  return write("POST", "/clusters", { name: `${namespace}/${name}`, host, auth_token, without_repair: true });
+  const registration = { name: `${namespace}/${name}`, host, auth_token, without_repair: true };
+  const id = await write("POST", "/clusters", registration);
+  // Only a registered cluster can be asked for its hosts, so to record them takes a second write.
+  const hosts = (await managerGet(`/cluster/${id}/status`)).map(({ host_id }) => host_id.slice(0, 8));
+  const labels = { "scylla-task-sync.dev/database": [uid, ...hosts].join(" ") };
+  await write("PUT", `/cluster/${id}`, { ...registration, id, labels });
+  return id;
+}
+
+/** A first backup to a bucket would purge whatever is already there under the cluster's id. */
+async function listBuckets(id, backups) {
+  for (const locations of new Set(backups.flatMap(({ location }) => location))) {
+    await managerGet(`/cluster/${id}/backups?${new URLSearchParams({ locations, query_cluster_id: id })}`);
+  }
 }
 
 function taskBody(type, { name, cron, timezone, interval, startDate, numRetries, keyspace, dc, ...task }) {
@@ -45,12 +59,13 @@ function taskBody(type, { name, cron, timezone, interval, startDate, numRetries,
   return { type, name, enabled: true, schedule, properties: { keyspace, dc, ...options } };
 }
 
-async function sync({ metadata, spec, status }) {
+async function sync({ metadata, spec: { backups = [], repairs = [] }, status }) {
   const next = { managerId: status?.managerId ?? (await register(metadata)), backups: [], repairs: [] };
   const cluster = `/cluster/${next.managerId}`;
-  let hasWritten = false;
-  for (const type of ["backup", "repair"]) {
-    for (const [index, task] of spec[`${type}s`].entries()) {
+  if (!status?.backups.length) await listBuckets(next.managerId, backups);
+  let hasWritten = !status;
+  for (const [type, tasks] of Object.entries({ backup: backups, repair: repairs })) {
+    for (const [index, task] of tasks.entries()) {
       let { id, ...shown } = status?.[`${type}s`][index] ?? {};
       if (!isDeepStrictEqual(shown, task)) {
         if (id) await write("PUT", `${cluster}/task/${type}/${id}`, taskBody(type, task));

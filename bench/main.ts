@@ -2,12 +2,15 @@ import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { availableParallelism, cpus } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
-import { fromCommandLine, limit, OURS, ours, peer, SERVICE_ENTRY } from "./controllers.ts";
+import { fromCommandLine, limit, OPERATOR, OURS, ours, PEER, peer, SERVICE_ENTRY } from "./controllers.ts";
+import { operator, scyllaClusterCrdIn } from "./operator.ts";
 import { markdown, summarise } from "./report.ts";
 import { type Outcome, runTrial, SCENARIOS } from "./run.ts";
 
 interface Options {
   peer?: string;
+  operator?: string;
+  operatorCrds?: string;
   controller?: [string, string][];
   skip?: string[];
   only?: string[];
@@ -41,6 +44,8 @@ const namesOf = (items: { name: string }[]) => items.map(({ name }) => name);
 const program = new Command("npm run bench --")
   .description("Measures controllers from outside, each on a fresh local stack. Linux only: it reads /proc.")
   .option("--peer <path>", "the scylla-operator 1.17.1 binary")
+  .option("--operator <path>", "the scylla-operator 1.21.1 binary")
+  .option("--operator-crds <folder>", "its CRDs, one to a file, here or in folders below")
   .option("--controller <name=command>", "another controller; repeatable", assignment)
   .option("--skip <controllers>", "controllers to leave out, such as limit,peer", commaList)
   .option("--only <scenarios>", `any of: ${namesOf(SCENARIOS).join(", ")}`, commaList)
@@ -76,16 +81,22 @@ function chooseControllers() {
   const offered = [
     ours(options.nodeFlag ?? [], Object.fromEntries(options.env ?? [])),
     ...(options.peer ? [peer(options.peer)] : []),
+    ...(options.operator && options.operatorCrds ? [operator(options.operator, options.operatorCrds)] : []),
     limit,
     ...(options.controller ?? []).map(([name, commandLine]) => fromCommandLine(name, commandLine)),
   ];
-  refuseUnknown("controller", options.skip, [...new Set([...namesOf(offered), "peer"])]);
+  refuseUnknown("controller", options.skip, [...new Set([...namesOf(offered), PEER, OPERATOR])]);
   const chosen = offered.filter(({ name }) => !options.skip?.includes(name));
   const names = namesOf(chosen);
   if (new Set(names).size < names.length) program.error(`Two controllers have one name: ${names.join(", ")}.`);
   if (names.includes(OURS) && !existsSync(SERVICE_ENTRY)) program.error("Build the service first: npm run build");
-  if (options.peer && !existsSync(options.peer)) program.error(`--peer: there is no file ${options.peer}`);
   return chosen;
+}
+
+function checkPeerFiles() {
+  if (options.operator && !options.operatorCrds) program.error("--operator needs --operator-crds.");
+  const missing = [options.peer, options.operator, options.operatorCrds].find((path) => path && !existsSync(path));
+  if (missing) program.error(`There is no file or folder ${missing}.`);
 }
 
 function chooseScenarios() {
@@ -96,6 +107,10 @@ function chooseScenarios() {
 }
 
 if (process.platform !== "linux") program.error("The benchmark reads CPU and memory from /proc, so it needs Linux.");
+checkPeerFiles();
+const operatorCrd =
+  options.operatorCrds &&
+  (await scyllaClusterCrdIn(options.operatorCrds).catch(({ message }) => program.error(message)));
 const scenarios = chooseScenarios();
 const controllers = chooseControllers();
 const { clusters, seed, repeat, timeout, nodeFlag: nodeFlags = [] } = options;
@@ -104,7 +119,8 @@ const { clusters, seed, repeat, timeout, nodeFlag: nodeFlags = [] } = options;
 const outcomes: Outcome[] = [];
 for (let round = 0; round < repeat; round++) {
   for (const controller of controllers) {
-    outcomes.push(...(await runTrial({ controller, clusters, seed, timeoutMs: timeout * 1000, nodeFlags }, scenarios)));
+    const trial = { controller, clusters, seed, timeoutMs: timeout * 1000, nodeFlags, operatorCrd };
+    outcomes.push(...(await runTrial(trial, scenarios)));
   }
 }
 

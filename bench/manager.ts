@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { Pool } from "undici";
-import type { Fault, LoggedRequest, Stats, StoredCluster, TaskListItem } from "../dev/manager/simulator.ts";
+import type { Fault, LoggedRequest, RunMode, Stats, StoredCluster, TaskListItem } from "../dev/manager/simulator.ts";
 import { startProcess } from "../dev/stack/process.ts";
 
 export type SimulatedManager = Awaited<ReturnType<typeof startManager>>;
@@ -33,6 +33,7 @@ export async function startManager() {
     clusters: () => control<StoredCluster[]>("GET", "clusters"),
     tasks: (clusterId: string) => control<TaskListItem[]>("GET", `tasks?cluster=${clusterId}`),
     setLatency: (ms: { read?: number; write?: number }) => control("POST", "latency", ms),
+    setRunMode: (mode: RunMode, cluster?: string) => control("POST", "run-mode", { mode, cluster }),
     inject: (fault: Fault) => control("POST", "faults", fault),
     clearFaults: () => control("DELETE", "faults"),
     /** Makes a request that the log records, to mark a moment on the simulator's clock. */

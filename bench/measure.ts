@@ -25,4 +25,6 @@ export async function inParallel<T>(items: T[], work: (item: T) => Promise<unkno
   await Promise.all(Array.from({ length: AT_ONCE }, worker));
 }
 
+export const secondsBetween = (from: number, to: number) => (to - from) / 1000;
+
 export const MIB = 2 ** 20;

@@ -1,4 +1,4 @@
-import { LIMIT, OURS, PEER } from "./controllers.ts";
+import { LIMIT, OPERATOR, OURS, PEER } from "./controllers.ts";
 import { median } from "./measure.ts";
 import type { Outcome } from "./run.ts";
 import type { Row, Scenario } from "./scenario.ts";
@@ -28,7 +28,7 @@ export function summarise(scenarios: Scenario[], controllers: string[], clusters
       const results = Object.fromEntries(controllers.map((name) => [name, resultOf(name, scenario, row.figure)]));
       const [ours, peer, limit] = [asNumber(results[OURS]), asNumber(results[PEER]), asNumber(results[LIMIT])];
       const targets = (row.targets ?? []).map(({ text, ceiling }) => {
-        const most = ceiling({ peer, limit, figure });
+        const most = ceiling({ peer, operator: asNumber(results[OPERATOR]), limit, figure });
         return { text, met: Number.isNaN(ours) || Number.isNaN(most) ? null : ours <= most };
       });
       return { scenario, ...row, results, targets };
@@ -43,17 +43,26 @@ function ratio(above: number | string | undefined, below: number | string | unde
   return Number.isFinite(value) && value > 0 ? `${threeDigits(value)}×` : "";
 }
 
+const RATIOS = [
+  [PEER, OURS],
+  [OPERATOR, OURS],
+  [OURS, LIMIT],
+] as const;
+
+const ratiosAmong = (controllers: string[]) =>
+  RATIOS.filter((pair) => pair.every((name) => controllers.includes(name)));
+
 function cells({ label, unit, results, targets }: ReportRow): string[] {
   const figures = Object.values(results).map((result) =>
     typeof result === "number" ? `${threeDigits(result)} ${unit}`.trim() : (result ?? ""),
   );
   const verdicts = targets.map(({ text, met }) => `${text}: ${met === null ? "unknown" : met ? "met" : "**missed**"}`);
-  const ratios = [ratio(results[PEER], results[OURS]), ratio(results[OURS], results[LIMIT])];
+  const ratios = ratiosAmong(Object.keys(results)).map(([above, below]) => ratio(results[above], results[below]));
   return [label, ...figures, ...ratios, verdicts.join("; ")];
 }
 
 export function markdown(rows: ReportRow[], controllers: string[], outcomes: Outcome[]): string {
-  const header = ["Work", ...controllers, `${PEER} ÷ ${OURS}`, `${OURS} ÷ ${LIMIT}`, "Target"];
+  const header = ["Work", ...controllers, ...ratiosAmong(controllers).map((pair) => pair.join(" ÷ ")), "Target"];
   const measured = rows.filter(({ results }) => Object.values(results).some((result) => result !== undefined));
   const table = [header, header.map(() => "---"), ...measured.map(cells)].map((line) => `| ${line.join(" | ")} |`);
   const problems = outcomes.flatMap(({ controller, scenario, problem }) =>

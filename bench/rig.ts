@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis as RedisClient } from "ioredis";
 import { bodyOf, ensureNamespace } from "../dev/stack/api-client.ts";
-import { clusterPath, createCluster } from "../dev/stack/clusters.ts";
+import { type ClusterOptions, clusterPath, createCluster } from "../dev/stack/clusters.ts";
 import { type Kube, startKubernetes } from "../dev/stack/kubernetes.ts";
+import { CHART_CRDS, manifestsIn } from "../dev/stack/manifests.ts";
 import { type Redis, startRedis } from "../dev/stack/redis.ts";
 import { type Controller, type Replica, startReplica } from "./controllers.ts";
 import { type FleetCluster, makeFleet } from "./fleet.ts";
 import { type SimulatedManager, startManager } from "./manager.ts";
 import { inParallel, MIB, TimedOut, withDeadline } from "./measure.ts";
-import { StatusWatch } from "./status-watch.ts";
+import { ALL_CLUSTERS, StatusWatch } from "./status-watch.ts";
 import { verifyManager } from "./verify.ts";
 
 export interface Trial {
@@ -19,17 +20,21 @@ export interface Trial {
   timeoutMs: number;
   /** For node, when it runs the service or its commands. */
   nodeFlags: string[];
+  /** The Operator's own ScyllaCluster CRD, for every controller in a scenario that the Operator takes part in. */
+  operatorCrd?: string;
 }
 
 /** The service holds back on a Redis that has only just started. */
 const REDIS_AGE_MS = 3000;
+const POLICY_API = "/apis/scylla-task-sync.dev/v1alpha1";
 const QUIET_MS = 1000;
 const SHUTDOWN_MS = 60_000;
 const SHOWN_LOG_CHARACTERS = 2000;
 
 /** A fresh stack, a fleet and one controller's processes. */
 export class Rig {
-  readonly watch = new StatusWatch();
+  readonly watch = new StatusWatch(ALL_CLUSTERS);
+  readonly policies = new StatusWatch(`${POLICY_API}/scyllataskpolicies`);
   private readonly replicas = new Set<Replica>();
   private abort: (error: Error) => void = () => {};
   private readonly aborted = new Promise<never>((_, reject) => {
@@ -77,6 +82,25 @@ export class Rig {
 
   async createFleet(): Promise<void> {
     await inParallel(this.fleet, (cluster) => createCluster(this.kube, cluster));
+  }
+
+  async installChartCrds(): Promise<void> {
+    for (const file of await manifestsIn(CHART_CRDS)) await this.kube.applyCrd(file);
+  }
+
+  /** Gives each cluster an empty policy, whose status is where Kubernetes shows verdicts. */
+  async createPolicies(): Promise<void> {
+    await this.installChartCrds();
+    await this.policies.start(this.kube, this.abort);
+    await inParallel(this.fleet, async ({ namespace, name }) => {
+      const apiVersion = POLICY_API.slice("/apis/".length);
+      const policy = { apiVersion, kind: "ScyllaTaskPolicy", metadata: { name }, spec: {} };
+      bodyOf(await this.kube.request("POST", `${POLICY_API}/namespaces/${namespace}/scyllataskpolicies`, policy));
+    });
+    await this.wait(
+      "policies to have a status",
+      this.policies.when(this.fleet, ({ managerId }) => !!managerId),
+    );
   }
 
   async start(settings: Record<string, string> = {}): Promise<Replica> {
@@ -148,6 +172,10 @@ export class Rig {
     bodyOf(await this.kube.request("PATCH", clusterPath(cluster.namespace, cluster.name), patch, { contentType }));
   }
 
+  async writeTasks({ namespace, name, backups, repairs }: ClusterOptions): Promise<void> {
+    bodyOf(await this.kube.request("PATCH", clusterPath(namespace, name), { spec: { backups, repairs } }));
+  }
+
   /** Milliseconds from sending an edit to seeing it in status. */
   async timeEdit(cluster: FleetCluster): Promise<number> {
     const sentAt = performance.now();
@@ -164,7 +192,7 @@ export class Rig {
 }
 
 /** Runs `use` on a fresh stack, in which the fleet's namespaces exist and its clusters do not yet. */
-export async function withRig<T>(trial: Trial, size: number, use: (rig: Rig) => Promise<T>): Promise<T> {
+export async function withRig<T>(trial: Trial, size: number, use: (rig: Rig) => Promise<T>, crd?: string): Promise<T> {
   const opened: { close(): Promise<void> }[] = [];
   const open = <Part extends (typeof opened)[number]>(part: Part) => {
     opened.unshift(part);
@@ -173,9 +201,10 @@ export async function withRig<T>(trial: Trial, size: number, use: (rig: Rig) => 
   try {
     const redis = open(await startRedis());
     const redisHasAged = sleep(REDIS_AGE_MS);
-    const [kube, manager] = await Promise.all([startKubernetes().then(open), startManager().then(open)]);
+    const [kube, manager] = await Promise.all([startKubernetes({ crd }).then(open), startManager().then(open)]);
     const rig = new Rig(trial, makeFleet(size, trial.seed), kube, manager, redis);
     open(rig.watch);
+    open(rig.policies);
     open({ close: () => rig.stop().catch((error) => console.error(`${trial.controller.name}: ${error.message}`)) });
     const namespaces = new Set(rig.fleet.map(({ namespace }) => namespace));
     await inParallel([...namespaces], (namespace) => ensureNamespace(kube.request, namespace));

@@ -1,12 +1,17 @@
-import { OURS } from "./controllers.ts";
+import { OPERATOR, OURS, PEER } from "./controllers.ts";
 import { TimedOut } from "./measure.ts";
 import { type Trial, withRig } from "./rig.ts";
-import type { Figures, Scenario, SharedScenario } from "./scenario.ts";
+import type { Figures, LoneScenario, Scenario, SharedScenario } from "./scenario.ts";
 import { cold, large, secrets, slowWrites } from "./scenarios/cold-start.ts";
 import { coldEdits, edit, operatorWrites, restart } from "./scenarios/edits.ts";
+import { managerHangs, managerRefuses } from "./scenarios/outages.ts";
 import { managerFails, managerSlows } from "./scenarios/pressure.ts";
 import { check, listing } from "./scenarios/reading.ts";
+import { registered } from "./scenarios/registered.ts";
 import { replicas } from "./scenarios/replicas.ts";
+import { rest } from "./scenarios/rest.ts";
+import { runEnds } from "./scenarios/run-ends.ts";
+import { stalls } from "./scenarios/stalls.ts";
 import { hour, sweep, sweepEdits } from "./scenarios/sweeps.ts";
 
 /** In the order in which they run. Those that all controllers share come first, so each meets them equally warm. */
@@ -19,14 +24,21 @@ export const SCENARIOS: Scenario[] = [
   sweepEdits,
   hour,
   listing,
+  managerRefuses,
+  managerHangs,
+  // These leave policies and further clusters in the main fleet, so they are the last to use it.
+  runEnds,
+  ...stalls,
+  registered,
   slowWrites,
   secrets,
   coldEdits,
   replicas,
-  managerSlows,
-  managerFails,
   large,
   check,
+  rest,
+  managerSlows,
+  managerFails,
 ];
 
 export interface Outcome {
@@ -36,14 +48,19 @@ export interface Outcome {
   problem?: { kind: "timed out" | "failed" | "not run"; message: string };
 }
 
+function takesPart(controller: string, { oursOnly, withOperator = false }: Scenario): boolean {
+  if (oursOnly) return controller === OURS;
+  return withOperator ? controller !== PEER : controller !== OPERATOR;
+}
+
 /** Runs each scenario once for one controller. */
 export async function runTrial(trial: Trial, selected: Scenario[]): Promise<Outcome[]> {
   const controller = trial.controller.name;
-  const scenarios = selected.filter(({ oursOnly }) => !oursOnly || controller === OURS);
+  const scenarios = selected.filter((scenario) => takesPart(controller, scenario));
   const outcomes: Outcome[] = [];
 
   async function attempt({ name: scenario }: Scenario, measure: () => Promise<Figures>): Promise<boolean> {
-    console.error(`${controller}: ${scenario}`);
+    console.error(`[${Math.round(process.uptime())} s] ${controller}: ${scenario}`);
     try {
       outcomes.push({ controller, scenario, figures: await measure() });
       return true;
@@ -72,8 +89,13 @@ export async function runTrial(trial: Trial, selected: Scenario[]): Promise<Outc
       }
     });
   }
-  for (const scenario of scenarios) {
-    if ("alone" in scenario) await attempt(scenario, () => scenario.alone(trial));
-  }
+  const lone = scenarios.filter((scenario): scenario is LoneScenario => "alone" in scenario);
+  const attemptAlone = (scenario: LoneScenario) => attempt(scenario, () => scenario.alone(trial));
+  const inTurn = async (some: LoneScenario[]) => {
+    for (const scenario of some) await attemptAlone(scenario);
+  };
+  await inTurn(lone.filter(({ mostlyWaits }) => !mostlyWaits));
+  const [longest, ...others] = lone.filter(({ mostlyWaits }) => mostlyWaits);
+  await Promise.all([longest && attemptAlone(longest), inTurn(others)]);
   return outcomes;
 }

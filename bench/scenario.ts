@@ -7,6 +7,7 @@ export type FiguresOf = (scenario: string, figure: string) => number;
 
 export interface Comparison {
   peer: number;
+  operator: number;
   limit: number;
   /** Any other figure of ours. */
   figure: FiguresOf;
@@ -29,6 +30,8 @@ interface Description {
   name: string;
   /** It uses the service's API or settings, so other controllers sit it out. */
   oursOnly?: boolean;
+  /** Only these are run for the Operator, and the older peer sits them out. */
+  withOperator?: boolean;
   /** Left out of a default run. */
   long?: boolean;
   /** A scenario whose figures its targets need. */
@@ -42,6 +45,8 @@ export interface SharedScenario extends Description {
 }
 
 export interface LoneScenario extends Description {
+  /** It mostly waits, and counts calls without timing them, so it can run beside others like it. */
+  mostlyWaits?: boolean;
   alone(trial: Trial): Promise<Figures>;
 }
 
@@ -50,6 +55,11 @@ export type Scenario = SharedScenario | LoneScenario;
 export const beatsPeer = (times: number): Target => ({
   text: `${times}× the peer`,
   ceiling: ({ peer }) => peer / times,
+});
+
+export const beatsOperator = (times: number): Target => ({
+  text: `${times}× the Operator`,
+  ceiling: ({ operator }) => operator / times,
 });
 
 export const nearLimit = (times: number): Target => ({

@@ -10,6 +10,8 @@ interface Entry {
   id?: string;
   error?: string;
   retention?: number;
+  /** Only a policy's status has it. */
+  verdict?: string;
 }
 
 export interface Status {
@@ -18,22 +20,24 @@ export interface Status {
   repairs?: Entry[];
 }
 
-const ALL_CLUSTERS = "/apis/scylla.scylladb.com/v1/scyllaclusters";
+export const ALL_CLUSTERS = "/apis/scylla.scylladb.com/v1/scyllaclusters";
 
 const showsTasks = (tasks: FleetTask[], entries: Entry[] = []) =>
   tasks.every(({ name, retention }) =>
     entries.some((entry) => entry.name === name && entry.id && !entry.error && entry.retention === retention),
   );
 
-/** One watch on all ScyllaClusters, from the moment it starts. */
+/** One watch on all ScyllaClusters or all policies, from the moment it starts. */
 export class StatusWatch {
   readonly statuses = new Map<string, Status>();
   private readonly listeners = new Set<(key: string) => void>();
   private client: Client | undefined;
 
+  constructor(private readonly collection: string) {}
+
   /** `onFailure` is called if the watch cannot go on, and when it is closed. */
   async start(kube: Kube, onFailure: (error: Error) => void): Promise<void> {
-    const { resourceVersion } = bodyOf(await kube.request("GET", `${ALL_CLUSTERS}?limit=1`)).metadata;
+    const { resourceVersion } = bodyOf(await kube.request("GET", `${this.collection}?limit=1`)).metadata;
     this.client = new Client(kube.url, { connect: { ca: await readFile(kube.caFile) }, bodyTimeout: 0 });
     this.follow(this.client, kube.adminToken, resourceVersion).catch(onFailure);
   }
@@ -49,11 +53,20 @@ export class StatusWatch {
 
   /** Resolves with the time at which the last of the clusters showed its spec. */
   whenInSync(clusters: FleetCluster[]): Promise<number> {
-    const pending = new Map(clusters.filter((cluster) => !this.isInSync(cluster)).map((c) => [c.key, c]));
+    return this.when(clusters, (_, cluster) => this.isInSync(cluster));
+  }
+
+  /** Resolves with the time at which the last of the clusters had such a status. */
+  when<Cluster extends { key: string }>(
+    clusters: Cluster[],
+    shows: (status: Status, cluster: Cluster) => boolean,
+  ): Promise<number> {
+    const isShown = (cluster: Cluster) => shows(this.statuses.get(cluster.key) ?? {}, cluster);
+    const pending = new Map(clusters.filter((cluster) => !isShown(cluster)).map((c) => [c.key, c]));
     return new Promise((resolve) => {
       const listener = (key?: string) => {
         const cluster = pending.get(key ?? "");
-        if (cluster && this.isInSync(cluster)) pending.delete(cluster.key);
+        if (cluster && isShown(cluster)) pending.delete(cluster.key);
         if (pending.size > 0) return;
         this.listeners.delete(listener);
         resolve(performance.now());
@@ -68,7 +81,7 @@ export class StatusWatch {
     for (let resourceVersion = from; ; ) {
       const { statusCode, body } = await client.request({
         method: "GET",
-        path: `${ALL_CLUSTERS}?watch=1&resourceVersion=${resourceVersion}`,
+        path: `${this.collection}?watch=1&resourceVersion=${resourceVersion}`,
         headers: { authorization: `Bearer ${token}` },
       });
       if (statusCode !== 200) throw new Error(`the watch on status was refused: ${await body.text()}`);

@@ -9,7 +9,7 @@ export const SLOW_WRITE_MS = 200;
 const SECRETS_PER_CLUSTER = 20;
 const SECRET_BYTES = 50_000;
 
-const smallFleet = (clusters: number) => Math.min(clusters, 100);
+export const smallFleet = (clusters: number) => Math.min(clusters, 100);
 const largeFleet = (clusters: number) => clusters * 10;
 
 /** Time stops when status is right. Calls, CPU and memory include whatever work follows. */

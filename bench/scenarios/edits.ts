@@ -18,7 +18,7 @@ import {
 export const EDITS = 40;
 /** The peer allows itself ten requeues a second, and an edit takes one. Faster edits would measure only that. */
 const EDIT_GAP_MS = 120;
-const PENDING_EDITS = 5;
+export const PENDING_EDITS = 5;
 
 async function editAtRest(rig: Rig): Promise<number[]> {
   const latencies: number[] = [];
