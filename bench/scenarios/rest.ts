@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { bodyOf } from "../../dev/stack/api-client.ts";
+import { usageOf } from "../controllers.ts";
 import { type Rig, withRig } from "../rig.ts";
 import { atMost, type LoneScenario } from "../scenario.ts";
 
@@ -26,6 +27,7 @@ async function measure(rig: Rig) {
   await rig.settle();
   await rig.manager.setLogging(true);
   const before = await countWatches(rig);
+  const { cpuSeconds } = usageOf(rig.replica);
   await sleep(REST_SECONDS * 1000);
   const after = await countWatches(rig);
   await rig.settle();
@@ -38,6 +40,7 @@ async function measure(rig: Rig) {
   const watches = before.open - without.open;
   return {
     calls: log.length / sweeps / rig.fleet.length,
+    cpuSeconds: (usageOf(rig.replica).cpuSeconds - cpuSeconds) / sweeps,
     watches,
     watchRequests: (after.ended - before.ended) / watches,
   };
@@ -56,6 +59,7 @@ export const rest: LoneScenario = {
       unit: "",
       targets: [{ text: "1, and one listing for all", ceiling: () => (clusters + 1) / clusters }],
     },
+    { figure: "cpuSeconds", label: "CPU per sweep, with the idle time around it", unit: "s" },
     { figure: "watches", label: "Watches on the API server", unit: "" },
     {
       figure: "watchRequests",

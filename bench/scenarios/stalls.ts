@@ -6,7 +6,6 @@ import { createCluster } from "../../dev/stack/clusters.ts";
 import type { ClusterView, PlanView } from "../../src/api/shapes.ts";
 import { resetPeakMemory, usageOf } from "../controllers.ts";
 import type { FleetTask } from "../fleet.ts";
-import { secondsBetween } from "../measure.ts";
 import type { Rig } from "../rig.ts";
 import { atMost, type SharedScenario } from "../scenario.ts";
 import { askService, callService } from "../service-api.ts";
@@ -107,13 +106,11 @@ function stall(name: string, input: string, work: (rig: Rig) => Promise<unknown>
       try {
         await once(probe, "message");
         resetPeakMemory(rig.replica);
-        const startedAt = performance.now();
         await work(rig);
-        const seconds = secondsBetween(startedAt, performance.now());
         await rig.settle();
         probe.postMessage("stop");
         const [stallMs] = await rig.wait("an answer from /healthz", once(probe, "message"));
-        return { stallMs, seconds, peakMiB: usageOf(rig.replica).peakMiB };
+        return { stallMs, peakMiB: usageOf(rig.replica).peakMiB };
       } finally {
         await probe.terminate();
       }

@@ -9,7 +9,7 @@ const POLL_MS = 25;
 const SWEEPS_IN_AN_HOUR = 60;
 const MOST_SWEEPS_FOR_EDITS = 20;
 
-/** Asks for a sweep, and returns when it did so. */
+/** Returns when it asked. A sweep on request also reads each registration and its hosts, so it costs more than others. */
 async function requestSweep(rig: Rig): Promise<number> {
   await rig.manager.reset();
   await rig.manager.setLogging(true);
@@ -46,9 +46,9 @@ export const sweep: SharedScenario = {
     };
   },
   rows: (clusters) => [
-    { figure: "seconds", label: `A sweep of ${count(clusters)}`, unit: "s" },
+    { figure: "seconds", label: `A sweep of ${count(clusters)} on request`, unit: "s" },
     { figure: "cpuSeconds", label: "CPU for that sweep", unit: "s" },
-    { figure: "calls", label: "Manager calls per cluster swept", unit: "" },
+    { figure: "calls", label: "Manager calls per cluster in it", unit: "" },
   ],
 };
 
