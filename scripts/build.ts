@@ -9,7 +9,7 @@ const outdir = process.argv[2] ?? "dist";
 
 await rm(outdir, { recursive: true, force: true });
 const service = await build({
-  entryPoints: { main: "src/cli/main.ts" },
+  entryPoints: { main: "src/cli/main.ts", "proposal-thread": "src/api/proposal-thread.ts" },
   outdir,
   bundle: true,
   splitting: true,

@@ -185,8 +185,7 @@ export class Manager {
     context: string,
     hasLeft: () => boolean,
   ): Promise<void> {
-    const hadLeft = hasLeft();
-    const { release, buckets } = this.conditions;
+    const { release, buckets, latency } = this.conditions;
     const checkTarget = task.type === "backup" ? checkBackup : task.type === "repair" ? checkRepair : undefined;
     await this.slowly(() => {
       within(`create ${task.type} target`, () =>
@@ -194,8 +193,7 @@ export class Manager {
       );
       within(context, () => registration.tasks.check(task, release));
     });
-    // A request that a fault has delayed stands for one that was past its check when the caller left.
-    if (hasLeft() && !hadLeft) throw failure(`create ${task.type} target: context canceled`);
+    if (latency.write > 0 && hasLeft()) throw failure(`create ${task.type} target: context canceled`);
   }
 
   private checkConnectivity(cluster: Cluster, old: Cluster | undefined): void {

@@ -18,7 +18,7 @@ metadata: { namespace: analytics, name: events }
 spec:
   backups:
     - name: nightly
-      cron: "30 2 * * *"
+      cron: "30 4 * * *"
       timezone: Europe/Warsaw
       location: ["s3:analytics-backups"]
       rateLimit: ["100"]

@@ -50,6 +50,10 @@ const GARBAGE = ["<html>It works!</html>", "{}", '[{"id":', '"text"', "[1]"];
 export const FAULTS: Record<string, FaultKind> = {
   "manager down": outage(6, "manager"),
   "manager hangs": inManager(14, () => ({ kind: "hang" })),
+  "manager is silent for long": {
+    weight: 1,
+    strike: ({ manager }) => lasting(8000, manager.inject({ kind: "hang" })),
+  },
   "manager garbage": inManager(12, (random) => ({ kind: "garbage", body: random.pick(GARBAGE) })),
   "manager loses reply": inManager(20, () => ({ kind: "lose-reply" })),
   "manager resets": inManager(8, () => ({ kind: "reset" })),
@@ -69,6 +73,24 @@ export const FAULTS: Record<string, FaultKind> = {
     weight: 3,
     strike: (world, random) =>
       world.inTurn("redis", async () => lasting(random.pick([500, 1500, 6000]), await freezeRedis(world.redis.url))),
+  },
+  "redis vanishes for a replica": {
+    weight: 4,
+    strike: async ({ replicas }, random) => random.pick(replicas).toRedis.silence(),
+  },
+  "redis vanishes": { weight: 1, strike: async ({ replicas }) => replicas.map(({ toRedis }) => toRedis.silence()) },
+  "tenant takes the Operator's Lease": {
+    weight: 2,
+    async strike({ kube }, random, keys) {
+      const [namespace] = random.pick(keys).split("/");
+      const spec = {
+        holderIdentity: "tenant",
+        leaseDurationSeconds: 86_400,
+        renewTime: new Date().toISOString().replace("Z", "000Z"),
+      };
+      const lease = { metadata: { name: "scylla-manager-controller-lock" }, spec };
+      await persist(() => kube.request("POST", `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`, lease));
+    },
   },
   "api server restarts": {
     weight: 1,

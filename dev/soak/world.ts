@@ -4,6 +4,7 @@ import { startSimulator } from "../manager/simulator.ts";
 import { startKubernetes } from "../stack/kubernetes.ts";
 import { startRedis } from "../stack/redis.ts";
 import { type RunningService, startService } from "../stack/service.ts";
+import { startTcpProxy } from "../stack/tcp-proxy.ts";
 import { createAccount } from "./account.ts";
 import { startApiProxy } from "./api-proxy.ts";
 
@@ -15,7 +16,7 @@ const POLICY_CRD = fileURLToPath(new URL("../../deploy/chart/crds/scyllataskpoli
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 
-/** The stack and three replicas, each behind its own proxy, so that their watches can lag apart. */
+/** The stack and three replicas, each behind its own proxies, so that one can be cut off or lag. */
 export async function startWorld(program: string | undefined, version: string) {
   const [kube, redis, manager] = await Promise.all([startKubernetes(), startRedis(), startSimulator({ version })]);
   await kube.applyCrd(POLICY_CRD);
@@ -25,11 +26,12 @@ export async function startWorld(program: string | undefined, version: string) {
 
   async function startReplica() {
     const proxy = await startApiProxy(kube);
+    const toRedis = await startTcpProxy(Number(new URL(redis.url).port));
     const env = {
       KUBECONFIG: await kube.writeKubeconfig({ server: proxy.url, tokenFile: account.tokenFile }),
       MANAGER_URL: manager.url,
       MANAGER_TIMEOUT: "4s",
-      REDIS_URL: redis.url,
+      REDIS_URL: `redis://127.0.0.1:${toRedis.port}`,
       RESYNC_INTERVAL: `${SWEEP_SECONDS}s`,
     };
     const launch = async () => {
@@ -45,6 +47,7 @@ export async function startWorld(program: string | undefined, version: string) {
     let service: RunningService = await launch();
     return {
       proxy,
+      toRedis,
       url: () => service.url,
       output: () => service.output(),
       isReady: () => service.isReady(),
@@ -92,7 +95,7 @@ export async function startWorld(program: string | undefined, version: string) {
 
     async close() {
       await Promise.all(replicas.map((replica) => replica.stop()));
-      for (const { proxy } of replicas) proxy.close();
+      for (const { proxy, toRedis } of replicas) for (const relay of [proxy, toRedis]) relay.close();
       await Promise.all([kube.close(), redis.close(), manager.close()]);
     },
   };

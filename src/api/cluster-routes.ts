@@ -2,7 +2,12 @@ import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
 import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { unknownTask } from "../controllers/cluster/task-actions.ts";
+import type { Proposal } from "../manifests/proposal.ts";
+import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
+import type { ClusterSpec } from "../resources/scylla-cluster.ts";
 import { describeTask } from "../resources/task-types.ts";
+import { isLarge } from "../tasks/desired/desired-tasks.ts";
 import type { Run } from "../tasks/model.ts";
 import { isRunning } from "../tasks/model.ts";
 import { isUuid } from "../tasks/plan/registration.ts";
@@ -11,23 +16,29 @@ import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
 import { previewDeletion } from "./deletion-view.ts";
 import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
+import type { PreviewUses } from "./preview.ts";
 import { preview } from "./preview.ts";
-import { readProposal } from "./proposal.ts";
+import { MAX_BODY_BYTES, ProposalReader } from "./proposal-reader.ts";
 import { findRuns, runProgressView, runView } from "./runs.ts";
 import type { Service } from "./service.ts";
 import { TASK_ACTIONS } from "./shapes.ts";
 import { requireStarted } from "./started.ts";
+import { Turns } from "./turns.ts";
 
 const CLUSTER = "/v1/clusters/:namespace/:name";
 const TASK = `${CLUSTER}/tasks/:type/:task`;
 
 const DEFAULT_RUN_COUNT = 5;
 const RUNS_PER_CLUSTER = 20_000;
-/** Kubernetes stores no object over 1.5 MiB. */
-const readBody = promisify(raw({ type: () => true, limit: "2mb" }));
+const readBody = promisify(raw({ type: () => true, limit: MAX_BODY_BYTES }));
 
 export function clusterRoutes(service: Service, auth: Auth): Router {
   const router = Router();
+  const proposals = new ProposalReader();
+  const proposers = new Turns(4, "plans for one user");
+  const large = new Turns(1, "requests about large clusters");
+  const inTurnIfLarge = <Result>(specs: (ClusterSpec | undefined)[], work: () => Promise<Result>) =>
+    specs.some(isLarge) ? large.take("", work) : work();
   const admit = async (request: Request, intent: "read" | "act") => {
     const name = clusterName(request);
     const user = await auth.admit(request, intent, name);
@@ -38,12 +49,14 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     const { name, user, fleet } = await admit(request, "read");
     const asked = countParameter(request, "nextRuns", { min: 0, max: 500, default: DEFAULT_RUN_COUNT });
     const cluster = await fleet.find(name);
-    const [report, mayAct] = await Promise.all([
-      fleet.reportOf(cluster),
-      service.access.allows(user, { verb: "patch", ...name }),
-    ]);
-    const runCount = Math.min(asked, Math.floor(RUNS_PER_CLUSTER / report.tasks.length));
-    response.json({ ...clusterView(cluster, report, Date.now(), runCount), mayAct });
+    await inTurnIfLarge([cluster.spec], async () => {
+      const [report, mayAct] = await Promise.all([
+        fleet.reportOf(cluster),
+        service.access.allows(user, { verb: "patch", ...name }),
+      ]);
+      const runCount = Math.min(asked, Math.floor(RUNS_PER_CLUSTER / report.tasks.length));
+      response.json({ ...(await clusterView(cluster, report, Date.now(), runCount)), mayAct });
+    });
   });
 
   router.post(`${CLUSTER}/resync`, async (request, response) => {
@@ -51,22 +64,29 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     const waits = choiceParameter(request, "wait", ["true", "false"]) === "true";
     const cluster = await fleet.findLive(name);
     if (waits) {
-      response.json(clusterView(cluster, await fleet.syncAndWait(cluster), Date.now(), DEFAULT_RUN_COUNT));
+      response.json(await clusterView(cluster, await fleet.syncAndWait(cluster), Date.now(), DEFAULT_RUN_COUNT));
     } else {
       await fleet.resync(cluster);
       response.status(202).json({ queued: 1 });
     }
   });
 
+  const plan = (uses: PreviewUses, name: ObjectName, proposal: Proposal = {}) =>
+    inTurnIfLarge([proposal.cluster, uses.clusters.watcher.items.get(keyOf(name))?.spec], () =>
+      preview(uses, name, proposal),
+    );
+
   router.get(`${CLUSTER}/plan`, async (request, response) => {
     const { name, uses } = await admit(request, "read");
-    response.json(await preview(uses, name));
+    response.json(await plan(uses, name));
   });
 
   router.post(`${CLUSTER}/plan`, async (request, response) => {
-    const { name, uses } = await admit(request, "read");
-    await readBody(request, response);
-    response.json(await preview(uses, name, readProposal(request.body, name)));
+    const { name, user, uses } = await admit(request, "read");
+    await proposers.take(user.username, async () => {
+      await readBody(request, response);
+      response.json(await plan(uses, name, await proposals.read(request.body, name)));
+    });
   });
 
   for (const action of TASK_ACTIONS) {

@@ -1,6 +1,7 @@
 import type { Policy } from "../resources/policy.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { ownsSnapshots } from "../resources/task-types.ts";
+import { mapBreathing } from "../shared/breathing.ts";
 import { formatTime, MINUTE_MS } from "../shared/time.ts";
 import { comingRuns } from "../tasks/coming-runs.ts";
 import { reportFailure } from "../tasks/status/failure-reports.ts";
@@ -30,7 +31,10 @@ export function missingReport(cluster: ScyllaCluster, policy: Policy | undefined
 /** When syncs stop, yesterday's `ok` must not go on passing for today's. */
 export function unlessStale(report: Report, resyncIntervalMs: number, now: number): Report {
   if (now - report.syncedAt <= 3 * resyncIntervalMs + 5 * MINUTE_MS) return report;
-  const message = `no sync has ended since ${formatTime(report.syncedAt)}; see the service's log`;
+  return outOfDate(report, `no sync has ended since ${formatTime(report.syncedAt)}; see the service's log`);
+}
+
+export function outOfDate(report: Report, message: string): Report {
   const tasks = report.tasks.map((task) => (task.isRetired ? task : { ...task, error: notInSync(message) }));
   return { ...report, error: { reason: "NotSynced", message }, tasks };
 }
@@ -60,7 +64,12 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   guarded: task.guarded ?? false,
 });
 
-export function clusterView(cluster: ScyllaCluster, report: Report, now: number, runCount: number): ClusterView {
+export async function clusterView(
+  cluster: ScyllaCluster,
+  report: Report,
+  now: number,
+  runCount: number,
+): Promise<ClusterView> {
   return {
     namespace: cluster.namespace,
     name: cluster.name,
@@ -74,6 +83,6 @@ export function clusterView(cluster: ScyllaCluster, report: Report, now: number,
     notices: report.notices.map(({ message }) => message),
     syncedAt: showTime(report.syncedAt),
     readAt: showTime(report.readAt),
-    tasks: report.tasks.map((task) => taskView(task, now, runCount)),
+    tasks: await mapBreathing(report.tasks, (task) => taskView(task, now, runCount)),
   };
 }

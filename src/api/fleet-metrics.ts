@@ -3,7 +3,7 @@ import type { ObjectName } from "../resources/names.ts";
 import { DAY_MS } from "../shared/time.ts";
 import type { Labels } from "../tasks/model.ts";
 import { judgeCluster, protectedUntil, verdictOf } from "../tasks/status/judge.ts";
-import type { ClusterError, Report, TaskReport } from "../tasks/status/report.ts";
+import type { ClusterError, Notice, Report, TaskReport } from "../tasks/status/report.ts";
 import { countsForCluster, isInSync } from "../tasks/status/report.ts";
 import type { Fleet } from "./fleet.ts";
 import { Gauges } from "./gauges.ts";
@@ -63,18 +63,19 @@ function setCluster(gauges: Gauges, report: Report, labels: Labels, now: number)
     ...labels,
     state: protection.state,
   });
-  flag("error", "Whether the whole cluster fails to sync.", report.error);
+  const hasNotice = (wanted: Notice["reason"]) => report.notices.some(({ reason }) => reason === wanted);
+  flag(
+    "error",
+    "Whether the whole cluster fails to sync, or its status cannot be written.",
+    report.error ?? hasNotice("StatusNotWritten"),
+  );
   flag(
     "observe_only",
     "Whether Scylla Operator syncs the cluster, so that the service only observes.",
     report.observeOnly,
   );
   flag("expects_backup", "0 if a policy waives the cluster's protection.", report.expect?.backup !== false);
-  flag(
-    "snapshots_at_risk",
-    "Whether Manager has dropped the retention of a stopped backup.",
-    report.notices.some(({ reason }) => reason === "Unparked"),
-  );
+  flag("snapshots_at_risk", "Whether Manager has dropped the retention of a stopped backup.", hasNotice("Unparked"));
   gauges.setTime(
     "cluster_protected_until_timestamp_seconds",
     "Until when its snapshots protect it.",

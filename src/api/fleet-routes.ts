@@ -12,12 +12,14 @@ import { choiceParameter, countParameter, textParameter } from "./parameters.ts"
 import type { Service } from "./service.ts";
 import type { ClusterView } from "./shapes.ts";
 import { requireStarted } from "./started.ts";
+import { Turns } from "./turns.ts";
 
 /** A page ends early once it has this many, so that its size is bounded whatever the clusters hold. */
 const TASKS_PER_PAGE = 5000;
 
 export function fleetRoutes(service: Service, auth: Auth): Router {
   const router = Router();
+  const listers = new Turns(2, "listings for one user");
 
   router.get("/v1/clusters", async (request, response) => {
     const user = await auth.identify(request);
@@ -29,10 +31,15 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
     const after = readContinue(textParameter(request, "continue"));
     const { fleet } = requireStarted(service);
     if (namespace) await auth.require(user, "list", namespace);
-    const visible = namespace ? new Set([namespace]) : await auth.namespacesFor(user, "list", fleet.namespaces());
+    const unlisted = fleet.unlistedNamespaces();
+    const visible = namespace
+      ? new Set([namespace])
+      : await auth.namespacesFor(user, "list", [...fleet.namespaces(), ...unlisted]);
+    const missing = unlisted.filter((name) => visible?.has(name) ?? true);
 
     const reported = fleet.list(({ namespace }, key) => key > after && (visible?.has(namespace) ?? true));
-    response.json(await readPage(reported, { verdict, protection, limit, runCount }));
+    const page = await listers.take(user.username, () => readPage(reported, { verdict, protection, limit, runCount }));
+    response.json({ ...page, unlistedNamespaces: missing.length ? missing : undefined });
   });
 
   router.post("/v1/resync", async (request, response) => {
@@ -73,7 +80,7 @@ async function readPage(
     if (last && (items.length === limit || taskCount >= TASKS_PER_PAGE)) {
       return { items, continue: Buffer.from(keyOf(last)).toString("base64url") };
     }
-    items.push(clusterView(cluster, report, now, runCount));
+    items.push(await clusterView(cluster, report, now, runCount));
     taskCount += report.tasks.length;
   }
   return { items, continue: null };

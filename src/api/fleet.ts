@@ -14,7 +14,7 @@ import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { SECOND_MS } from "../shared/time.ts";
 import type { Run } from "../tasks/model.ts";
 import type { Report, TaskReport } from "../tasks/status/report.ts";
-import { missingReport, unlessStale } from "./cluster-view.ts";
+import { missingReport, outOfDate, unlessStale } from "./cluster-view.ts";
 
 interface FleetUses {
   clusters: Clusters;
@@ -44,6 +44,11 @@ export class Fleet {
 
   get isListed(): boolean {
     return this.uses.clusters.watcher.hasListed;
+  }
+
+  /** Those that could never be listed, whose clusters are therefore missing. */
+  unlistedNamespaces(): string[] {
+    return this.uses.clusters.watcher.unlisted;
   }
 
   namespaces(): string[] {
@@ -141,6 +146,8 @@ export class Fleet {
     return clusters.map((cluster, index) => {
       const report = readStored<Report>(stored[index]);
       if (report?.uid !== cluster.uid) return { cluster, report: this.#missingReport(cluster) };
+      const outage = !report.error && this.uses.clusters.watcher.outageIn(cluster.namespace);
+      if (outage) return { cluster, report: outOfDate(report, `its namespace cannot be watched: ${outage}`) };
       return { cluster, report: unlessStale(report, this.options.resyncIntervalMs, Date.now()) };
     });
   }

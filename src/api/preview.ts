@@ -18,6 +18,7 @@ import type { Policy, PolicySpec } from "../resources/policy.ts";
 import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { emptyStatus } from "../resources/scylla-cluster.ts";
 import { describeTask, ownsSnapshots } from "../resources/task-types.ts";
+import { thenBreathe } from "../shared/breathing.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { LABEL } from "../tasks/labels.ts";
 import { hasRun } from "../tasks/model.ts";
@@ -112,7 +113,7 @@ export async function plannerOf({ instance, claims }: PreviewUses, observation: 
   const [stored] = await claims.readReports([keyOf(observation.cluster)]).catch(() => []);
   const report = readStored<Report>(stored);
   const sightings = report?.uid === observation.cluster.uid ? listedTasks(report) : undefined;
-  const planner = new ClusterPlanner(observation, { instance, now: Date.now, sightings });
+  const planner = await thenBreathe(() => new ClusterPlanner(observation, { instance, now: Date.now, sightings }));
   if (observation.inManager.tasks.some((task) => ownsSnapshots(task) && hasRun(task))) planner.facts.askForHosts();
   return planner;
 }

@@ -55,15 +55,20 @@ export class ApiClient {
     }
   }
 
-  /** Every page. */
-  async listClusters(query: CallOptions["query"]): Promise<ClusterView[]> {
+  /** Every page. Namespaces that the service cannot list are added to `unlisted`. */
+  async listClusters(query: CallOptions["query"], unlisted = new Set<string>()): Promise<ClusterView[]> {
     const clusters: ClusterView[] = [];
     let next: string | undefined;
     do {
-      const page = await this.call<{ items: ClusterView[]; continue: string | null }>("GET", "/v1/clusters", {
-        query: { ...query, limit: "1000", continue: next },
-      });
+      const page = await this.call<{ items: ClusterView[]; continue: string | null; unlistedNamespaces?: string[] }>(
+        "GET",
+        "/v1/clusters",
+        {
+          query: { ...query, limit: "1000", continue: next },
+        },
+      );
       clusters.push(...page.items);
+      for (const namespace of page.unlistedNamespaces ?? []) unlisted.add(namespace);
       next = page.continue ?? undefined;
     } while (next);
     return clusters;

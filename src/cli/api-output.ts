@@ -79,6 +79,9 @@ export const sayNoneFound = (namespace: string | undefined): void =>
     `No ScyllaClusters found in ${namespace ? `the namespace ${namespace}` : "any namespace that you may list"}.`,
   ]);
 
+export const sayUnlisted = (namespace: string): void =>
+  printToStderr([`The service cannot list the namespace ${namespace}, so its clusters are missing; see its log.`]);
+
 const UNITS = [
   ["d", DAY_MS],
   ["h", HOUR_MS],

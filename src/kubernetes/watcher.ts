@@ -89,6 +89,10 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     return this.#listed.size > 0 && this.#tried.size === this.#namespaces.length;
   }
 
+  get unlisted(): string[] {
+    return [...this.#tried].filter((namespace) => this.hasFailedToList(namespace));
+  }
+
   hasFailedToList(namespace: string): boolean {
     return this.#tried.has(namespace) && !this.#listed.has(namespace);
   }

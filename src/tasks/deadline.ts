@@ -12,15 +12,21 @@ export interface Owed {
   due: number;
   /** By then it has had the time for all its retries. */
   deadline: number;
+  /** A run that is under way does not put it off. */
+  isFinal?: boolean;
 }
 
 type Timed = Pick<Task, keyof Timing | "window" | "numRetries" | "retryWaitSeconds">;
 
+const FINAL = "final";
 const GRACE_MS = 5 * MINUTE_MS;
 const DEFAULT_RETRY_WAIT_MS = 10 * MINUTE_MS;
 const LONGEST_RETRY_WAIT_MS = 3 * HOUR_MS;
 /** Enough doublings to take any wait to the longest one. */
 const DOUBLINGS = 14;
+
+/** The schedule without its start, which an edit could move for ever. */
+export const countedFrom = (task: Timed, since: number): Timed => ({ ...task, start: task.cron ? undefined : since });
 
 /** The first run after a moment. Undefined if there is none. */
 export function owedAfter(task: Timed, since: number): Owed | undefined {
@@ -50,12 +56,13 @@ export const scheduledSince = ({ labels }: Task): number | undefined =>
 
 /** An edit leaves what was owed in a label, which holds until the next success. */
 export const writePinned = (owed: Owed, now: number): string =>
-  writeList([now, owed.due, owed.deadline].map(formatTime));
+  writeList([...[now, owed.due, owed.deadline].map(formatTime), ...(owed.isFinal ? [FINAL] : [])]);
 
 /** The first run that is due after the last good one, at `goodAt`, or else the first of all. */
 export function owedRun(held: HeldTask, goodAt: number | undefined, firstSeen: number): Owed | undefined {
-  const [pinnedAt = Number.NaN, due = 0, deadline = 0] = readList(held.labels[LABEL.deadline]).map(Date.parse);
-  if ((held.runs.lastSuccess ?? 0) <= pinnedAt) return { due, deadline };
+  const pinned = readList(held.labels[LABEL.deadline]);
+  const [pinnedAt = Number.NaN, due = 0, deadline = 0] = pinned.map(Date.parse);
+  if ((held.runs.lastSuccess ?? 0) <= pinnedAt) return { due, deadline, isFinal: pinned.includes(FINAL) || undefined };
   // A cron's start that is only the moment of its creation holds back no run.
   if (goodAt !== undefined)
     return owedAfter(held.cron && !held.cronStart ? { ...held, start: undefined } : held, goodAt);
@@ -72,10 +79,13 @@ export function scheduleDeadline(
   owed: Owed | undefined,
   runningSince: number | undefined,
 ): number | undefined {
-  if (!isUnderWay(held)) return owed?.deadline;
+  if (!isUnderWay(held) || owed?.isFinal) return owed?.deadline;
   if (!owed) return runningSince === undefined ? undefined : runningSince + longestRun(held);
   const isRetry = held.runs.status !== "WAITING" && (held.runs.lastError ?? 0) >= owed.due;
   if (isRetry) return owed.deadline;
   const opensAt = Math.max(owed.due, owed.deadline - retryTime(held) - GRACE_MS);
-  return Math.max(owed.deadline, owedAfter(held, opensAt)?.deadline ?? opensAt + longestRun(held));
+  return Math.max(
+    owed.deadline,
+    owedAfter(countedFrom(held, owed.due), opensAt)?.deadline ?? opensAt + longestRun(held),
+  );
 }

@@ -9,8 +9,11 @@ import { ValueError } from "./value-error.ts";
 // its tasks over the night still has only a few patterns of dates, and those searches are remembered.
 
 export interface Calendar {
-  /** A cron-parser expression for the midnight of each day that has a run. */
+  /** A cron-parser expression for the midnight of each day that has a run, if its month has any. */
   dates: string;
+  months: number[];
+  /** The days of the month on which a run can fall. */
+  days: number[];
   /** Hours, minutes and seconds. */
   clock: ClockField[];
 }
@@ -19,6 +22,8 @@ interface ClockField {
   values: number[];
   unitMs: number;
 }
+
+const DAYS_OF_MONTH = Array.from({ length: 31 }, (_, index) => index + 1);
 
 function neverFires(): ValueError {
   return new ValueError("never fires; expected a value in every field, and a day that one of its months has");
@@ -38,18 +43,19 @@ export function parseCalendar([
     { values: parseField(minute, MINUTE).values, unitMs: MINUTE_MS },
     { values: parseField(second, SECOND).values, unitMs: SECOND_MS },
   ];
-  const dates = datesExpression(parseField(day, DAY), parseField(month, MONTH), parseField(weekday, WEEKDAY));
+  const dates = readDates(parseField(day, DAY), parseField(month, MONTH), parseField(weekday, WEEKDAY));
   if (clock.some(({ values }) => values.length === 0)) throw neverFires();
-  return { dates, clock };
+  return { ...dates, clock };
 }
 
-function datesExpression(day: AllowedValues, month: AllowedValues, weekday: AllowedValues): string {
+function readDates(day: AllowedValues, month: AllowedValues, weekday: AllowedValues): Omit<Calendar, "clock"> {
   const longestMonth = Math.max(...month.values.map((value) => CronMonth.daysInMonth[value - 1] ?? 0));
   // A date matches if it is in either list, so a field that leaves the choice to the other gets an empty one.
   const days = day.wildcard && !weekday.wildcard ? [] : day.values.filter((value) => value <= longestMonth);
   const weekdays = weekday.wildcard ? [] : weekday.values;
   if (month.values.length === 0 || days.length + weekdays.length === 0) throw neverFires();
-  return `0 0 0 ${days.join() || "*"} ${month.values.join()} ${weekdays.join() || "*"}`;
+  const dates = `0 0 0 ${days.join() || "*"} * ${weekdays.join() || "*"}`;
+  return { dates, months: month.values, days: weekdays.length ? DAYS_OF_MONTH : days };
 }
 
 const dateSearchOf = memoise(256, (dates: string) => {
@@ -59,6 +65,17 @@ const dateSearchOf = memoise(256, (dates: string) => {
     return expression.next().getTime();
   });
 });
+
+/** cron-parser steps a day at a time, which takes milliseconds for a year, so it starts where a run is possible. */
+function firstDate(calendar: Calendar, midnight: number): number {
+  const date = new Date(midnight);
+  const [year, month] = [date.getUTCFullYear(), date.getUTCMonth()];
+  const nextMonth = Date.UTC(year, month + 1);
+  const day = calendar.months.includes(month + 1) && calendar.days.find((value) => value >= date.getUTCDate());
+  const possible = day ? Date.UTC(year, month, day) : nextMonth;
+  const found = possible < nextMonth ? dateSearchOf(calendar.dates)(possible) : nextMonth;
+  return found < nextMonth ? found : firstDate(calendar, nextMonth);
+}
 
 /** The first time of day at or after `from` that the fields select, if the day has one left. */
 function firstTimeOfDay([field, ...finer]: ClockField[], from: number): number | undefined {
@@ -73,7 +90,7 @@ function firstTimeOfDay([field, ...finer]: ClockField[], from: number): number |
 
 /** The first wall time at or after `wall` that the calendar selects. */
 export function firstMatch(calendar: Calendar, wall: number): number {
-  const date = dateSearchOf(calendar.dates)(wall - phase(wall, DAY_MS));
+  const date = firstDate(calendar, wall - phase(wall, DAY_MS));
   const time = firstTimeOfDay(calendar.clock, Math.max(0, wall - date));
   return time === undefined ? firstMatch(calendar, date + DAY_MS) : date + time;
 }

@@ -11,6 +11,9 @@ export type WallSearch = (wall: number) => number;
 /** Intl is slow, so it is asked once per span. No zone changes its clocks twice within one. */
 const SPAN_MS = 4 * DAY_MS;
 
+/** Above the difference between any two offsets. */
+const LARGEST_JUMP_MS = 2 * DAY_MS;
+
 interface Span {
   offsetBefore: number;
   /** Infinity if the offset holds throughout. */
@@ -67,8 +70,10 @@ export function firstClockChange(after: number, until: number, timezone: string)
  */
 export function firstInZone(from: number, timezone: string, search: WallSearch): number {
   const found = firstInOffset(from, offsetAt(from, timezone), search);
-  const change = firstClockChange(from, found, timezone);
-  return change === undefined ? found : firstInZone(change, timezone, search);
+  const change = firstClockChange(from, Math.min(found, from + 2 * LARGEST_JUMP_MS), timezone);
+  if (change !== undefined) return firstInZone(change, timezone, search);
+  // No wanted time lies between the two, so changes that are far from both make no difference.
+  return found > from + 2 * LARGEST_JUMP_MS ? firstInZone(found - LARGEST_JUMP_MS, timezone, search) : found;
 }
 
 export function firstInOffset(from: number, offset: number, search: WallSearch): number {

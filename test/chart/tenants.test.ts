@@ -54,10 +54,21 @@ test("a namespace that is forbidden, or deleted, affects only itself", async (co
   await expectOthersServed(9);
   await expect.poll(second.output).toMatch(/"namespace":"tenant".*403.*cannot watch Kubernetes/);
   expect(isEnabled()).toEqual([true]);
+  expect((await site.api("GET", "/v1/clusters")).body.unlistedNamespaces).toEqual([tenant]);
 
   await site.send("POST", bindings, { ...binding, metadata: { name: metadata.name } });
   await expect.poll(metrics).not.toContain("namespace_unwatched");
   await shows(`cluster_error{cluster_namespace="${tenant}",cluster="db"} 0`);
+
+  // With only the right to watch ScyllaClusters gone, a sweep finds nothing amiss.
+  const role = `${RBAC}/namespaces/${tenant}/roles/${metadata.name}`;
+  const [ofClusters, ...rules] = (await site.send("GET", role)).rules;
+  await site.send("PATCH", role, { rules: [{ ...ofClusters, verbs: ["get"] }, ...rules] });
+  await forbidden();
+  relay.drop(({ offersHttp2 }) => offersHttp2);
+  await expect
+    .poll(async () => (await site.api("GET", `/v1/clusters/${key}`)).body.error)
+    .toMatch(/^its namespace cannot be watched: .*403/);
 
   // What the namespace controller would do, with the service's rights going first.
   await revoke();

@@ -32,6 +32,32 @@ describe.concurrent("limits", () => {
     await site.expectUnharmed();
   });
 
+  test("a spec that would leave no room for its status is refused, in its status", async (context) => {
+    const { expect } = context;
+    const site = await openSyncedSite(stack, context);
+    const keyspace = Array.from({ length: 200 }, (_, index) => `keyspace_${index}`);
+    await site.edit({ backups: [...many(400, { ...HOURLY, keyspace }), NIGHTLY] });
+    const error = expect.stringMatching(/take 1\d{3} KiB as JSON; the limit is 384 KiB/);
+    await site.statusShows({ backups: [{ error }, { id: site.task("nightly").id, error }] });
+    await site.editTwoTasks();
+    await site.expectUnharmed();
+  });
+
+  test("many large plans at once are all answered, and aliases cannot make a body larger than its limit", async (context) => {
+    const { expect } = context;
+    const site = await openSyncedSite(stack, context);
+    const head = `{ apiVersion: scylla.scylladb.com/v1, kind: ScyllaCluster, metadata: { name: db }, spec: { repairs: `;
+    const plan = (repairs) => site.api("POST", `/v1/clusters/${site.key()}/plan`, { body: `${head}${repairs} } }` });
+    const plans = await Promise.all(
+      Array.from({ length: 10 }, () => plan(JSON.stringify(many(150, { cron: "@daily" })))),
+    );
+    expect(plans.map(({ body }) => body.tasks.filter(({ action }) => action === "create").length)).toEqual(
+      Array(10).fill(150),
+    );
+    const aliases = await plan(`[{ name: a, keyspace: [&k ${"k".repeat(1000)}${", *k".repeat(2500)}] }]`);
+    expect(aliases).toMatchObject({ status: 413, body: { detail: expect.stringContaining("as JSON") } });
+  });
+
   test("a value or a list that is too long fails its own task only", async (context) => {
     const { expect } = context;
     const site = await openSyncedSite(stack, context);

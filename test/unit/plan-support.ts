@@ -83,7 +83,7 @@ export class World {
       policy: { spec: policy, status: {} },
       inManager: { id: "m", registration, tasks: held },
       token: { token: "t", version: "1" },
-      cql: {},
+      logins: {},
     });
   }
 

@@ -28,6 +28,9 @@ export const nightly = (fields = {}) => ({
  * One cluster under whole syncs, with the simulator on a clock that a test moves, so that months take moments. The
  * objects, and what Redis keeps, are plain fields here. The test file must fake `Date`.
  */
+/** A run that is held for days would be polled a hundred thousand times. */
+const POLL_MS = 3_600_000;
+
 export class Site {
   clock = new ManualClock(NOW);
   cluster = undefined;
@@ -71,7 +74,7 @@ export class Site {
         patchStatus: async (_, status) => this.#patch("cluster", { status: JSON.parse(JSON.stringify(status)) }),
       },
       policies: {
-        watcher: { items: items(() => this.policy) },
+        watcher: { items: items(() => this.policy), outageIn() {} },
         readLive: async () => this.policy,
         patchStatus: async (_, status) => this.#patch("policy", { status }),
       },
@@ -115,7 +118,8 @@ export class Site {
     const claim = { stored: this.stored, requests, confirm() {} };
     const result = await work(new Sync(this.uses, NAME, claim, { urgent: true, outages: 0, countCall() {} }));
     Object.assign(this, { stored: result.stored, report: result.report });
-    this.#dueAt = this.clock.now() + Math.max(result.requeueAfterMs, 1000);
+    const isPoll = result.report?.tasks.some(({ status }) => status === "RUNNING");
+    this.#dueAt = this.clock.now() + Math.max(result.requeueAfterMs, isPoll ? POLL_MS : 1000);
     if (result.error) throw result.error;
   }
 

@@ -413,3 +413,13 @@ test("a backup takes the name of one that the same edit removes, with no refusal
   await site.sync();
   expect([site.entry("other").id, site.entry("other").error]).toEqual([id, undefined]);
 });
+
+test("a name that is reused while Manager is down and Redis is empty does not take the old backup's id", async () => {
+  const [site, id] = await siteAfter(8, "3.12.0", nightly({ retention: 10 }));
+  Object.assign(site, { stored: {}, isManagerDown: true });
+  site.edit(nightly({ name: "renamed", retention: 10 }), other({ name: "nightly", retention: 2 }));
+  await site.sync();
+  site.isManagerDown = false;
+  await site.pass(1);
+  expect([site.entry("renamed").id, site.snapshotsOf(id).length]).toEqual([id, 9]);
+});

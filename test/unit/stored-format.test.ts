@@ -31,6 +31,7 @@ test("label names", () => {
     orphans: "scylla-task-sync.dev/orphaned-snapshots",
     provisionalId: "scylla-task-sync.dev/provisional-id",
     earlierIds: "scylla-task-sync.dev/earlier-ids",
+    alternatorVersion: "scylla-task-sync.dev/alternator-credentials-version",
     tlsFlagsBefore: "scylla-task-sync.dev/cql-tls-flags-before",
   });
 });

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { clusterView, missingReport, unlessStale } from "../../src/api/cluster-view.ts";
+import { clusterView, missingReport, taskView, unlessStale } from "../../src/api/cluster-view.ts";
+import { judgeCluster } from "../../src/tasks/status/judge.ts";
 import { DAY, HOUR, NOW } from "./plan-support.ts";
 import { nightly, Site } from "./site.ts";
 
@@ -9,7 +10,11 @@ afterAll(() => vi.useRealTimers());
 const MINUTE = 60_000;
 const DUE = Date.parse("2027-01-16T03:00:00Z");
 
-const view = (site) => clusterView(site.cluster, site.report, site.clock.now(), 1);
+const view = ({ report, clock }) => ({
+  ...judgeCluster(report, clock.now()),
+  error: report.error ?? null,
+  tasks: report.tasks.map((task) => taskView(task, clock.now(), 1)),
+});
 const task = (site) => view(site).tasks[0];
 /** The first task's verdict, the cluster's, and its protection. */
 const state = (site) => [task(site)?.verdict, view(site).verdict, view(site).protection.state].join(" ");
@@ -120,7 +125,7 @@ describe("protection", () => {
     Object.assign(site, { isManagerDown: true, stored: {} }).setPolicy({});
     await site.sync();
     for (const report of [site.report, missingReport(site.cluster)]) {
-      expect(clusterView(site.cluster, report, NOW, 0)).toMatchObject({
+      expect(await clusterView(site.cluster, report, NOW, 0)).toMatchObject({
         verdict: "error",
         protection: { state: "unknown" },
         tasks: [{ historyKnown: false, lastSuccess: null }],
@@ -193,6 +198,19 @@ describe("a deadline", () => {
     await change(site);
     await site.pass(0.1);
     expect(state(site)).toBe("overdue unprotected unprotected");
+  });
+
+  test.for([
+    ["before", 2],
+    ["after", 26],
+  ])("of a run that hangs is not put off by an edit %s it", async ([, hours]) => {
+    const site = await healthy();
+    site.manager.setRunMode("hold");
+    await until(site, DUE + DAY + hours * HOUR);
+    const before = deadline(site);
+    site.edit(nightly({ cron: "@yearly", startDate: "2027-06-01T00:00:00Z" }));
+    await site.sync();
+    expect([deadline(site), before]).toEqual([before, DUE + 2 * DAY + 5 * MINUTE]);
   });
 
   test.for([0, 1])("is not put off by a start that moves daily, after %i runs", async (runs) => {

@@ -174,7 +174,7 @@ groups:
           summary: The {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} failed with no retry left, and has not succeeded since.
           runbook_url: "docs/runbooks.md#scyllataskfailed"
       - alert: ScyllaSnapshotsAtRisk
-        # A sync that fails does not look at this, and reports 0.
+        # A sync that fails after Redis has lost its data does not know of this, and reports 0.
         expr: |
           max by (job, namespace, cluster_namespace, cluster) (
             scylla_task_sync_cluster_snapshots_at_risk{job="scylla-task-sync"} == 1

@@ -1,9 +1,10 @@
-import type { Claim, Claims, Stored } from "../../queue/claims.ts";
+import { type Claim, type Claims, ClaimTaken, type Stored } from "../../queue/claims.ts";
 import type { KeyQueue } from "../../queue/key-queue.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
+import { isLarge } from "../../tasks/desired/desired-tasks.ts";
 import type { TaskReport } from "../../tasks/status/report.ts";
 import type { Controller, Result, Turn } from "../controller.ts";
 import type { SyncResult, SyncUses, TaskRequest } from "./sync.ts";
@@ -11,10 +12,12 @@ import { Sync } from "./sync.ts";
 
 /** A sync that finds nothing to do is over in a few milliseconds, so an edit waits for it and not for a new turn. */
 const EDIT_PATIENCE_MS = 160;
+const MOST_LARGE_SYNCS = 4;
 const REQUEST_PATIENCE_MS = 15_000;
 
 export class ClusterController implements Controller {
   readonly kind = SCYLLA_CLUSTER;
+  #largeSyncs = 0;
 
   constructor(
     private readonly claims: Claims,
@@ -22,10 +25,17 @@ export class ClusterController implements Controller {
     private readonly uses: SyncUses,
   ) {}
 
-  reconcile(name: ObjectName, turn: Turn): Promise<Result> {
-    return this.#underClaim(name, turn.urgent ? EDIT_PATIENCE_MS : 0, (claim) =>
-      new Sync(this.uses, name, claim, turn).run(),
-    );
+  async reconcile(name: ObjectName, turn: Turn): Promise<Result> {
+    const weight = Number(isLarge(this.uses.clusters.watcher.items.get(keyOf(name))?.spec));
+    if (this.#largeSyncs + weight > MOST_LARGE_SYNCS) throw new ClaimTaken("other large clusters are being synced");
+    this.#largeSyncs += weight;
+    try {
+      return await this.#underClaim(name, turn.urgent ? EDIT_PATIENCE_MS : 0, (claim) =>
+        new Sync(this.uses, name, claim, turn).run(),
+      );
+    } finally {
+      this.#largeSyncs -= weight;
+    }
   }
 
   /** Syncs the cluster at once, and acts on one task as part of that. Returns the task as it then is, if it still is. */

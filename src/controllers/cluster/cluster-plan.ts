@@ -2,6 +2,7 @@ import { SecretError } from "../../kubernetes/secrets.ts";
 import type { ManagerClient } from "../../manager/client.ts";
 import type { ClusterStatus } from "../../resources/scylla-cluster.ts";
 import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import { thenBreathe } from "../../shared/breathing.ts";
 import type { DesiredTask } from "../../tasks/desired/desired-tasks.ts";
 import { desiredTasks } from "../../tasks/desired/desired-tasks.ts";
 import type { Owner } from "../../tasks/labels.ts";
@@ -133,7 +134,7 @@ export class ClusterPlanner {
   /** A plan that has no questions left. */
   async settle(sources: Sources): Promise<Plan> {
     for (;;) {
-      const plan = this.plan();
+      const plan = await thenBreathe(() => this.plan());
       if (!(await this.answerQuestions(sources))) return plan;
     }
   }

@@ -67,7 +67,9 @@ export class Observer {
   /** `live` asks for more than the watch has seen; a policy that the watch may have missed is read live regardless. */
   async readPolicy(cluster: ObjectName, live: boolean): Promise<Policy | undefined> {
     const cached = this.cachedPolicy(cluster);
-    return this.uses.policies.watcher.outage || (live && cached) ? this.#readLivePolicy(cluster) : cached;
+    return this.uses.policies.watcher.outageIn(cluster.namespace) || (live && cached)
+      ? this.#readLivePolicy(cluster)
+      : cached;
   }
 
   /** A sync's reads, outside any sync. */

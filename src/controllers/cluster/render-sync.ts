@@ -50,11 +50,14 @@ function renderTasks(cluster: ScyllaCluster, record: SyncRecord, error: string |
   const since = earlier?.readAt === undefined ? cluster.createdAt : now;
   if (!application?.planner.registration) {
     const message = error ?? observeOnly ?? "the cluster is not registered in Manager";
-    return reportFailure(cluster, message, {
+    const reports = reportFailure(cluster, message, {
       report: earlier,
       policy,
       since: application || earlier?.readAt ? since : undefined,
     });
+    // Snapshots are no safer because Manager cannot be read.
+    const risks = application ? [] : (earlier?.notices.filter(({ reason }) => reason === "Unparked") ?? []);
+    return { ...reports, notices: risks };
   }
   const { planner, plan } = application;
   const results = observeOnly ? plan.steps.map(asObserved) : application.results;

@@ -5,6 +5,7 @@ import type { Claim, Stored } from "../../queue/claims.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import { thenBreathe } from "../../shared/breathing.ts";
 import { LABEL } from "../../tasks/labels.ts";
 import { Facts } from "../../tasks/plan/facts.ts";
 import { oldManagerError } from "../../tasks/plan/registration.ts";
@@ -180,7 +181,7 @@ export class Sync {
     this.#unreadId = recalled?.id;
     record.policy = observation.policy;
     record.state.registrationId = observation.inManager.registration?.id ?? record.state.registrationId;
-    return this.#apply(observation);
+    return thenBreathe(() => this.#apply(observation));
   }
 
   #apply(observation: Observation): Application {

@@ -1,4 +1,4 @@
-import { MAX_TASKS } from "../../resources/limits.ts";
+import { MAX_SPEC_KIB, MAX_TASKS } from "../../resources/limits.ts";
 import type { PolicySpec } from "../../resources/policy.ts";
 import type { ClusterSpec, TaskSpec } from "../../resources/scylla-cluster.ts";
 import { SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
@@ -32,10 +32,25 @@ export interface DesiredTask {
 
 const UUID = /^(?:urn:uuid:|\{)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?$/i;
 
+const sizeOf = (spec: ClusterSpec) => ({
+  count: TASK_LISTS.reduce((sum, list) => sum + spec[list].length, 0),
+  kib: Math.ceil(Buffer.byteLength(JSON.stringify(spec)) / 1024),
+});
+
+/** Work on such a spec takes megabytes, so little of it may go on at once. */
+export function isLarge(spec: ClusterSpec | undefined): boolean {
+  const size = spec && sizeOf(spec);
+  return size !== undefined && (size.count > MAX_TASKS / 10 || size.kib > MAX_SPEC_KIB / 10);
+}
+
 /** Why the whole spec is refused, if it is. */
 export function specError(spec: ClusterSpec): string | undefined {
-  const count = TASK_LISTS.reduce((sum, list) => sum + spec[list].length, 0);
-  return count > MAX_TASKS ? `the spec has ${count} ${TASK_LISTS.join(" and ")}; the limit is ${MAX_TASKS}` : undefined;
+  const { count, kib } = sizeOf(spec);
+  const lists = TASK_LISTS.join(" and ");
+  if (count > MAX_TASKS) return `the spec has ${count} ${lists}; the limit is ${MAX_TASKS}`;
+  return kib > MAX_SPEC_KIB
+    ? `the spec's ${lists} take ${kib} KiB as JSON; the limit is ${MAX_SPEC_KIB} KiB`
+    : undefined;
 }
 
 /** The tasks that a cluster should have, type by type. One task's problems never reach another. */

@@ -49,15 +49,22 @@ export function matchTasks<Item extends Candidate>(desired: DesiredTask[], candi
   // Those that have left the spec come first.
   const unpaired = [...free].sort((a, b) => Number(names.has(a.name)) - Number(names.has(b.name)));
   for (const item of unpaired) for (const digest of new Set(item.digests)) addToGroup(byDigest, digest, item);
-  const lookalikes = (task: DesiredTask) =>
-    (byDigest.get(task.digest ?? "") ?? []).filter(
-      (item) => free.has(item) && (ownsSnapshots(task) || !(names.has(item.name) || byName.has(task.name))),
-    );
+  const mixed = new Set([...byDigest.values()].filter((items) => items.some(({ days }) => days !== items[0]?.days)));
+  const lookalike = (task: DesiredTask, suits: (item: Item) => boolean = () => true) =>
+    byDigest
+      .get(task.digest ?? "")
+      ?.find(
+        (item) =>
+          suits(item) && free.has(item) && (ownsSnapshots(task) || !(names.has(item.name) || byName.has(task.name))),
+      );
   // Tasks that only a policy tells apart go first, or one's snapshots could come under the other's retention.
-  pairBy((task) => lookalikes(task).find(({ days }) => days === (task.rules.retentionDays || undefined) && days));
+  pairBy((task) =>
+    task.rules.retentionDays ? lookalike(task, ({ days }) => days === task.rules.retentionDays) : undefined,
+  );
   pairBy((task) => {
-    const [found, ...others] = lookalikes(task);
-    const rival = others.find(({ days }) => days !== found?.days);
+    const found = lookalike(task);
+    const rival =
+      mixed.has(byDigest.get(task.digest ?? "") ?? []) && lookalike(task, ({ days }) => days !== found?.days);
     if (!found || !rival) return found;
     if (!byName.has(task.name)) matching.ambiguous.set(task, [found, rival]);
     return undefined;

@@ -1,8 +1,9 @@
 import { formatTime } from "../../shared/time.ts";
 import type { Owed } from "../deadline.ts";
-import { owedAfter, owedRun, scheduledSince, writePinned } from "../deadline.ts";
+import { countedFrom, owedAfter, owedRun, scheduleDeadline, scheduledSince, writePinned } from "../deadline.ts";
 import { LABEL, withLabels } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
+import { isUnderWay } from "../model.ts";
 import type { Sighting } from "./step.ts";
 
 /** What was known of the task's runs before this plan. */
@@ -27,9 +28,15 @@ export function pinDeadline(task: Task, past: Past, now: number): void {
   const goodAt = current?.goodAt ?? held?.runs.lastSuccess;
   const before = current?.owed ?? owedBefore(task, past, goodAt, now);
   if (!held && !before) return;
-  const owed =
-    before && before.deadline < now ? before : owedFromNow(task, before, goodAt ?? scheduledSince(task) ?? now, now);
+  const owed = finalOf(before, held, now) ?? owedFromNow(task, before, goodAt ?? scheduledSince(task) ?? now, now);
   task.labels = withLabels(task.labels, { [LABEL.deadline]: owed && writePinned(owed, now) });
+}
+
+/** No edit moves a deadline that has passed, or the time that a run under way was given when it began. */
+function finalOf(owed: Owed | undefined, held: HeldTask | undefined, now: number): Owed | undefined {
+  if (!owed) return undefined;
+  const deadline = (held && scheduleDeadline(held, owed, undefined)) ?? owed.deadline;
+  return deadline < now || (held && isUnderWay(held)) ? { due: owed.due, deadline, isFinal: true } : undefined;
 }
 
 /** Set where the task's start will not tell when it was first seen, and no success has taken the place of that. */
@@ -43,9 +50,6 @@ function owedBefore(task: Task, { held, lostSince }: Past, goodAt: number | unde
   if (held) return owedRun(held, goodAt, now);
   return lostSince === undefined ? undefined : owedAfter(countedFrom(task, lostSince), lostSince);
 }
-
-/** The schedule without its start, which an edit could move for ever. */
-const countedFrom = (task: Task, since: number): Task => ({ ...task, start: task.cron ? undefined : since });
 
 /**
  * The next run under the new schedule, unless that is later than both the run that was owed and what the new schedule

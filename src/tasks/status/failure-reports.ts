@@ -1,8 +1,9 @@
 import type { Policy } from "../../resources/policy.ts";
-import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
+import type { ClusterSpec, ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import type { TaskType } from "../../resources/task-types.ts";
 import { listOf, perList, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
-import { desiredTasks } from "../desired/desired-tasks.ts";
+import type { DesiredTask } from "../desired/desired-tasks.ts";
+import { desiredTasks, specError } from "../desired/desired-tasks.ts";
 import { matchTasks } from "../plan/match.ts";
 import type { Report, TaskReport } from "./report.ts";
 import { listedTasks, notInSync } from "./report.ts";
@@ -12,14 +13,15 @@ import type { TaskReports } from "./task-reports.ts";
 /** For a sync that learnt nothing of Manager's tasks: what was known stays, and every task shows the failure. */
 export function reportFailure(cluster: ScyllaCluster, error: string, earlier: Earlier): TaskReports {
   const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
-  const desired = desiredTasks(cluster.spec, earlier.policy?.spec);
+  const desired = desiredTasks(specError(cluster.spec) ? worthReporting(cluster) : cluster.spec, earlier.policy?.spec);
   for (const type of TASK_TYPES) {
     const tasks = desired.filter((task) => task.type === type);
     // An id follows a rename here too, or an edit after it would leave nothing to know the task by.
     const { pairs } = matchTasks(tasks, knownTasks(type, cluster, earlier));
     for (const task of tasks) {
       const { entry, report, id } = pairs.get(task) ?? {};
-      const { name, digest = report?.digest } = task;
+      const { name } = task;
+      const digest = digestToKeep(task, id, report);
       reports.entries[listOf(type)].push({ ...entry, name, id, error });
       const known =
         earlier.since === undefined || (id && report?.status) ? report : reportUnheld(task, report, earlier.since);
@@ -30,6 +32,17 @@ export function reportFailure(cluster: ScyllaCluster, error: string, earlier: Ea
   const others = earlier.report?.tasks.filter((task) => (task.isRetired || task.madeBy) && !names.has(taskKey(task)));
   return { ...reports, tasks: [...reports.tasks, ...(others ?? [])] };
 }
+
+/** With no earlier digest, an id is paired by the name alone, which may have passed to another task. */
+const digestToKeep = (task: DesiredTask, id: string | undefined, report: TaskReport | undefined) =>
+  id && !report?.digest ? undefined : (task.digest ?? report?.digest);
+
+/** Of a spec that is too large, the tasks that status has, and one more to carry the error. Status must still fit. */
+const worthReporting = ({ spec, status }: ScyllaCluster): ClusterSpec =>
+  perList((list) => {
+    const known = byName(status[list].filter(({ id }) => id));
+    return spec[list].filter(({ name }, index) => index === 0 || known.delete(String(name)));
+  });
 
 interface Earlier {
   report: Report | undefined;
