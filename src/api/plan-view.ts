@@ -54,6 +54,22 @@ function viewStep(step: Step, isSuccessorRefused: boolean): TaskPlan {
   };
 }
 
+/** Taking a cluster over labels all of it, which says nothing of what its tasks will do. */
+export function asHandOver<View extends Pick<PlanView, "notices" | "registration" | "tasks">>(view: View): View {
+  const withoutLabels = <Item extends { action: string; changes: Change[] }>(item: Item): Item => {
+    const changes = item.changes.filter((change) => !isOfLabel(change));
+    return { ...item, changes, action: item.action === "update" && changes.length === 0 ? "none" : item.action };
+  };
+  const notice = "Scylla Operator syncs this cluster, so this is what would change after a hand-over";
+  const { notices, registration, tasks } = view;
+  return {
+    ...view,
+    notices: [notice, ...notices],
+    registration: withoutLabels(registration),
+    tasks: tasks.map(withoutLabels),
+  };
+}
+
 const isOfLabel = ({ field }: Change) => field.startsWith("labels.");
 
 function actionOf({ desired, held, write, disable, remove, awaits, problems, stop }: Step): PlannedAction {

@@ -6,17 +6,21 @@ import { describeLoginWrite, loginErrors, loginRenames } from "../controllers/cl
 import type { Observation, Observer } from "../controllers/cluster/observe.ts";
 import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { readStored } from "../controllers/cluster/state.ts";
+import { isUnmanaged, UNMANAGED } from "../controllers/cluster/unmanaged.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
 import type { OperatorPresence } from "../kubernetes/operator.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
 import type { NewManagerClient } from "../manager/client.ts";
 import type { Proposal } from "../manifests/proposal.ts";
+import { restartingFields } from "../manifests/restarts.ts";
 import type { Claims } from "../queue/claims.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
+import type { WholeCluster } from "../resources/pod-metadata.ts";
+import { mappingAt } from "../resources/pod-metadata.ts";
 import type { Policy, PolicySpec } from "../resources/policy.ts";
 import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
-import { emptyStatus } from "../resources/scylla-cluster.ts";
+import { emptyStatus, RELEASE_ANNOTATION } from "../resources/scylla-cluster.ts";
 import { describeTask, ownsSnapshots } from "../resources/task-types.ts";
 import { thenBreathe } from "../shared/breathing.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
@@ -25,8 +29,8 @@ import { hasRun } from "../tasks/model.ts";
 import { oldManagerError } from "../tasks/plan/registration.ts";
 import type { Report } from "../tasks/status/report.ts";
 import { listedTasks } from "../tasks/status/report.ts";
-import { viewSteps } from "./plan-view.ts";
-import type { PlanView } from "./shapes.ts";
+import { asHandOver, viewSteps } from "./plan-view.ts";
+import type { PlanView, SyncOwner } from "./shapes.ts";
 
 /** Stands for the uid of a ScyllaCluster that is yet to be applied. */
 const FUTURE_UID = "(not yet known)";
@@ -44,30 +48,65 @@ export interface PreviewUses {
 /** What a sync would do now, or after a proposal was applied. Writes nothing. */
 export async function preview(uses: PreviewUses, name: ObjectName, proposal: Proposal = {}): Promise<PlanView> {
   const cluster = await proposedCluster(uses.clusters, name, proposal.cluster);
-  const observeOnly = uses.operator.reasonToObserve(cluster);
+  const effects = await sideEffects(uses, cluster, proposal.whole);
+  const view = await previewOrBlocked(uses, cluster, proposal.policy);
+  const { now, after } = effects.owner;
+  return {
+    ...(now === "operator" ? asHandOver(view) : view),
+    ...effects,
+    error: now === after ? view.error : OWNER_CHANGES,
+  };
+}
+
+const OWNER_CHANGES =
+  `the manifest changes the annotation ${RELEASE_ANNOTATION}, and with it who syncs the tasks; that deletes them from ` +
+  "Manager, unless it is done with `scylla-task-sync handover`";
+
+type Effects = Pick<PlanView, "owner" | "restarts">;
+type TasksView = Omit<PlanView, keyof Effects>;
+
+async function sideEffects(
+  uses: PreviewUses,
+  cluster: ScyllaCluster,
+  file: WholeCluster | undefined,
+): Promise<Effects> {
+  const ownerIf = (releasedByOperator: boolean): SyncOwner =>
+    uses.operator.reasonToObserve({ releasedByOperator }) ? "operator" : "service";
+  const after = ownerIf(
+    file ? mappingAt(file, "metadata", "annotations")[RELEASE_ANNOTATION] === "true" : cluster.releasedByOperator,
+  );
+  const live = file && (await uses.clusters.readWhole(cluster));
+  if (!live) return { owner: { now: after, after }, restarts: [] };
+  return { owner: { now: ownerIf(cluster.releasedByOperator), after }, restarts: restartingFields(live, file) };
+}
+
+async function previewOrBlocked(uses: PreviewUses, cluster: ScyllaCluster, policy?: PolicySpec): Promise<TasksView> {
   try {
-    const view = await previewCluster(uses, cluster, proposal.policy);
-    return { ...view, error: observeOnly ?? view.error };
+    return await previewCluster(uses, cluster, policy);
   } catch (error) {
     if (!(error instanceof Blocked)) throw error;
-    return {
-      ...name,
-      managerId: cluster.status.managerId ?? null,
-      error: error.message,
-      notices: [],
-      registration: { action: "none", changes: [] },
-      tasks: [],
-      warnings: [],
-      orphanedBackups: [],
-    };
+    return { ...nothingToDo(cluster), error: error.message };
   }
 }
 
-async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, proposed?: PolicySpec): Promise<PlanView> {
+const nothingToDo = ({ namespace, name, status }: ScyllaCluster): TasksView => ({
+  namespace,
+  name,
+  managerId: status.managerId ?? null,
+  error: null,
+  notices: [],
+  registration: { action: "none", changes: [] },
+  tasks: [],
+  warnings: [],
+  orphanedBackups: [],
+});
+
+async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, proposed?: PolicySpec): Promise<TasksView> {
   // The Secrets that a proposed policy names are never read: asking for a plan gives no right to learn of them.
   const sources = sourcesOf(uses);
   const current = await uses.observer.observeNow(cluster, sources.manager);
   const policy = proposed ? proposedPolicy(cluster, current.policy, proposed) : current.policy;
+  if (isUnmanaged({ ...current, policy }, uses.instance)) return { ...nothingToDo(cluster), notices: [UNMANAGED] };
   const planner = await plannerOf(uses, { ...current, policy });
   const plan = await planner.settle(sources);
   const view = () => viewSteps(plan.steps, planner.facts, Date.now());

@@ -21,8 +21,7 @@ function answer({ body, name, maxLength }: Asked): Answer {
   try {
     const found = proposalFor(readManifests(new TextDecoder().decode(body), name.namespace), name);
     if (!found) return bad(`the body has no ScyllaCluster or ScyllaTaskPolicy ${keyOf(name)}`);
-    const proposal = JSON.stringify(found);
-    if (proposal.length <= maxLength) return { proposal };
+    if (JSON.stringify([found.whole, found.policy]).length <= maxLength) return { proposal: JSON.stringify(found) };
     return { status: 413, problem: `as JSON, the body is too large; the limit is ${maxLength / 2 ** 20} MiB` };
   } catch (error) {
     if (error instanceof ManifestError) return bad(`line ${error.line}: ${error.message}`);

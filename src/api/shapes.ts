@@ -131,6 +131,8 @@ export interface OrphanedBackup {
   message: string;
 }
 
+export type SyncOwner = "operator" | "service";
+
 export interface PlanView {
   namespace: string;
   name: string;
@@ -138,6 +140,10 @@ export interface PlanView {
   /** Why nothing, or not all of this, would be done. */
   error: string | null;
   notices: string[];
+  /** Who syncs the cluster's tasks. While the Operator does, the plan is of what a hand-over would change. */
+  owner: { now: SyncOwner; after: SyncOwner };
+  /** What, in a proposed ScyllaCluster, would restart the database. */
+  restarts: string[];
   registration: { action: "none" | "create" | "update"; changes: ChangeView[] };
   tasks: TaskPlan[];
   warnings: PlanWarning[];

@@ -5,6 +5,7 @@ import { type Proposal, proposalFor } from "../manifests/proposal.ts";
 import { apiVersionOf } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
+import { mappingAt } from "../resources/pod-metadata.ts";
 import { TASK_POLICY } from "../resources/policy.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { messageOf } from "../shared/log.ts";
@@ -22,9 +23,9 @@ export async function readProposals(paths: string[], only: ObjectName | undefine
   const namespace = only?.namespace ?? (await chooseNamespace(options));
   const files = (await readManifestFiles(paths, namespace)).map((file) => (only ? narrow(file, only) : file));
   const found = new Map<string, Proposal & { name: ObjectName }>();
-  for (const { name, cluster, policy } of files.flatMap((file) => proposalsIn(file, options))) {
+  for (const { name, whole, policy } of files.flatMap((file) => proposalsIn(file, options))) {
     const earlier = found.get(keyOf(name));
-    found.set(keyOf(name), { name, cluster: cluster ?? earlier?.cluster, policy: policy ?? earlier?.policy });
+    found.set(keyOf(name), { name, whole: whole ?? earlier?.whole, policy: policy ?? earlier?.policy });
   }
   const hasErrors = reportFindings(files);
   if (found.size === 0) {
@@ -68,9 +69,14 @@ function reportFindings(files: ManifestFile[]): boolean {
   return errors.length > 0;
 }
 
-function asList({ name }: ObjectName, { cluster, policy }: Proposal): object {
+function asList({ name }: ObjectName, { whole, policy }: Proposal): object {
   const items = [
-    { apiVersion: apiVersionOf(SCYLLA_CLUSTER), kind: SCYLLA_CLUSTER.kind, metadata: { name }, spec: cluster },
+    {
+      apiVersion: apiVersionOf(SCYLLA_CLUSTER),
+      kind: SCYLLA_CLUSTER.kind,
+      metadata: { ...mappingAt(whole, "metadata"), name },
+      spec: whole?.spec,
+    },
     { apiVersion: apiVersionOf(TASK_POLICY), kind: TASK_POLICY.kind, metadata: { name }, spec: policy },
   ];
   return { apiVersion: "v1", kind: "List", items: items.filter(({ spec }) => spec) };

@@ -35,14 +35,15 @@ export async function plan(name: string | undefined, options: PlanOptions): Prom
 
 const hasRefusal = ({ error, tasks }: PlanView): boolean => Boolean(error) || tasks.some((task) => task.error);
 
-const hasChanges = ({ registration, tasks }: PlanView): boolean =>
+const hasChanges = ({ registration, tasks, restarts }: PlanView): boolean =>
+  restarts.length > 0 ||
   registration.action !== "none" ||
   tasks.some(({ action, changes }) => action === "remove" || action === "retire" || changes.length > 0);
 
 const indent = (lines: string[]) => lines.map((line) => `  ${line}`);
 
 function describePlan(view: PlanView, isWide: boolean): string[] {
-  const { error, notices, registration, tasks, warnings, orphanedBackups } = view;
+  const { error, notices, registration, tasks, warnings, orphanedBackups, restarts } = view;
   const { action, changes } = registration;
   const shown = tasks.filter((task) => isWide || task.action !== "none" || task.notice || task.error);
   const isIdle = !error && !hasChanges(view) && tasks.every((task) => !task.error);
@@ -53,6 +54,7 @@ function describePlan(view: PlanView, isWide: boolean): string[] {
       ...(action === "none" ? [] : [`${action} the registration`, ...indent(changes.map(describeChange))]),
       ...shown.flatMap((task) => describeTaskPlan(task, isWide)),
       ...[...warnings, ...orphanedBackups].map(({ message }) => `warning: ${message}`),
+      ...(restarts.length ? [`warning: the database restarts, for a change of ${restarts.join(", ")}`] : []),
       ...notices.map((notice) => `notice: ${notice}`),
     ]),
   ];

@@ -1,5 +1,6 @@
 import { crdNameOf } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
+import type { WholeCluster } from "../resources/pod-metadata.ts";
 import type { ClusterSpec, ClusterStatus, ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { RELEASE_ANNOTATION, SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { perList } from "../resources/task-types.ts";
@@ -71,6 +72,10 @@ export class Clusters {
     if (!this.#selectsNamespace(namespace)) return undefined;
     const raw = await this.#find({ namespace, name });
     return raw && this.#matches(raw.metadata.labels) ? trim(raw) : undefined;
+  }
+
+  readWhole(name: ObjectName): Promise<WholeCluster | undefined> {
+    return this.#find(name);
   }
 
   /** Leaving the selection is not a deletion, and neither is going down with the CRD. */

@@ -7,6 +7,8 @@ import { Watcher } from "./watcher.ts";
 
 const LEASE_NAME = "scylla-manager-controller-lock";
 const TASK_CRD = "scylladbmanagertasks.scylla.scylladb.com";
+/** A restart of the controller lets its Lease go too, and the standby looks only every 10 seconds. */
+const SUCCESSOR_WAIT_MS = 30_000;
 const EXPIRY_CHECK_MS = 1000;
 
 interface RawLease {
@@ -20,12 +22,11 @@ interface Lease {
 }
 
 function trimLease({ metadata, spec }: RawLease): Lease | undefined {
-  if (!spec?.holderIdentity || !spec.renewTime) return undefined;
-  const expiresAt = Date.parse(spec.renewTime) + (spec.leaseDurationSeconds ?? 60) * 1000;
+  if (!spec?.renewTime) return undefined;
+  const heldForMs = spec.holderIdentity ? (spec.leaseDurationSeconds ?? 60) * 1000 : 0;
+  const expiresAt = Date.parse(spec.renewTime) + heldForMs + SUCCESSOR_WAIT_MS;
   return { namespace: metadata.namespace ?? "", expiresAt };
 }
-
-const liveLease = (leases: Iterable<Lease>) => [...leases].find(({ expiresAt }) => expiresAt > Date.now());
 
 /** Tells whether Scylla Operator's own sync is at work, since two writers would fight. */
 export class OperatorPresence {
@@ -39,7 +40,7 @@ export class OperatorPresence {
     const resource = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
     const lease = { resource, namespaces: [managerNamespace], fieldSelector: `metadata.name=${LEASE_NAME}` };
     this.#leases = new Watcher(api, { ...lease, optional: true, trim: trimLease }, log);
-    this.#leases.onChange = () => this.#setLease(liveLease(this.#leases.items.values()));
+    this.#leases.onChange = () => this.#setLease([...this.#leases.items.values()]);
 
     const crd = { resource: CRDS, fieldSelector: `metadata.name=${TASK_CRD}`, metadataOnly: true };
     this.#taskCrd = new Watcher(api, { ...crd, trim: () => true as const }, log);
@@ -64,13 +65,13 @@ export class OperatorPresence {
     if (this.#lease) {
       return (
         `observing only: Scylla Operator's scylla-manager-controller holds the Lease ${this.#lease.namespace}/${LEASE_NAME}; ` +
-        "scale that deployment to zero to hand over"
+        "it may have let go in the last 30 seconds. `scylla-task-sync handover` hands over"
       );
     }
     if (this.#taskCrd.items.size === 0 || releasedByOperator) return undefined;
     return (
       `observing only: Scylla Operator syncs this cluster itself, since it lacks the annotation ${RELEASE_ANNOTATION}: "true"; ` +
-      "read the migration guide first, because adding it makes the Operator delete the cluster from Manager"
+      "do not add it by hand, which deletes the cluster from Manager, but with `scylla-task-sync handover`"
     );
   }
 
@@ -78,10 +79,14 @@ export class OperatorPresence {
   async #confirmExpiry(): Promise<void> {
     if (!this.#lease || this.#lease.expiresAt > Date.now()) return;
     const leases = await this.#leases.readLive().catch(() => undefined);
-    if (leases) this.#setLease(liveLease(leases));
+    if (leases) this.#setLease(leases);
   }
 
-  #setLease(lease: Lease | undefined): void {
+  #setLease([found]: Lease[]): void {
+    const last = this.#lease;
+    // One that was deleted is made anew by a controller that still runs.
+    const latest = found ?? (last && { ...last, expiresAt: Math.min(last.expiresAt, Date.now() + SUCCESSOR_WAIT_MS) });
+    const lease = latest && latest.expiresAt > Date.now() ? latest : undefined;
     const changed = Boolean(lease) !== Boolean(this.#lease);
     this.#lease = lease;
     if (changed) this.onChange();

@@ -102,7 +102,7 @@ export class ManagerClient {
       throw new ManagerRefusal("it takes credentials for Alternator from version 3.7");
     const call = { path: clusterPath(registration.id), body: wire.registrationBody(registration, credentials) };
     const echo = await this.#call({ method: "PUT", ...call }, json(wire.readRegistration));
-    if (Object.keys(echo?.labels ?? {}).length === 0) {
+    if (Object.keys(echo?.labels ?? {}).length < Object.keys(registration.labels).length) {
       throw new ManagerRefusal("it dropped the labels that mark our tasks; upgrade it to version 3.3.2 or later");
     }
   }

@@ -14,6 +14,7 @@ import { describeCreation, errorOf, planCreation, refusalOf } from "./judge-task
 import { lintMaxAge, lintSchedules, type NewTask } from "./lint.ts";
 import type { ClusterManifest, Manifests, PolicyManifest } from "./objects.ts";
 import { entryProblems, policyProblems } from "./policy-problems.ts";
+import { everyEditRestarts } from "./restarts.ts";
 import { unknownTaskFields } from "./unknown-fields.ts";
 import { webhookRefusals } from "./webhook.ts";
 
@@ -173,6 +174,7 @@ function lintFamily(family: Family, desired: DesiredTask[], created: NewTask[], 
   const isNamesake = (task: JudgedManagerTask) => task.desired !== undefined && listed.has(taskKey(task.desired));
   const others = managerTasks.filter((task) => !isNamesake(task));
   return [
+    ...(desired.length && everyEditRestarts(cluster.whole) ? [restartWarning(cluster)] : []),
     ...missingBackup(family, [...desired, ...others.flatMap((task) => task.desired ?? [])]),
     ...desired.flatMap((task) =>
       webhookRefusals(task.spec, "put the zone in timezone").map(({ field, message }) =>
@@ -203,4 +205,11 @@ function missingBackup({ cluster, policy }: Family, tasks: DesiredTask[]): FileP
     `ScyllaCluster ${keyOf(cluster)} has no recurring backup in these files; add one with a cron or an interval, ` +
     "or give it a ScyllaTaskPolicy with expect: { backup: false }";
   return [locate(cluster, { path: ["spec", "backups"], message })];
+}
+
+function restartWarning(cluster: InFile<ClusterManifest>): FileProblem {
+  const message =
+    `under client-side apply, each edit of ScyllaCluster ${keyOf(cluster)} restarts its pods, even of a task, because the ` +
+    "Operator copies last-applied-configuration to them; give spec.podMetadata.annotations an entry";
+  return locate(cluster, { path: ["spec", "podMetadata"], message });
 }

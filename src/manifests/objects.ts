@@ -2,6 +2,8 @@ import { apiVersionOf } from "../resources/kind.ts";
 import { MANAGER_TASK } from "../resources/manager-task.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf, parseKey } from "../resources/names.ts";
+import type { WholeCluster } from "../resources/pod-metadata.ts";
+import { mappingAt } from "../resources/pod-metadata.ts";
 import type { PolicySpec } from "../resources/policy.ts";
 import { TASK_POLICY } from "../resources/policy.ts";
 import type { ClusterSpec, TaskSpec } from "../resources/scylla-cluster.ts";
@@ -30,7 +32,7 @@ export interface Manifest<Spec> extends ObjectName {
   unknownFields: Problem[];
 }
 
-export type ClusterManifest = Manifest<ClusterSpec>;
+export type ClusterManifest = Manifest<ClusterSpec> & { whole: WholeCluster };
 export type PolicyManifest = Manifest<PolicySpec>;
 export type ManagerTaskManifest = Manifest<Mapping> & { metadata: Mapping };
 
@@ -153,7 +155,9 @@ function isMeantAs(ours: string, kind: string): boolean {
 function readCluster(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ClusterManifest {
   const { spec, ...manifest } = readObject(object, lineOf, defaultNamespace);
   const tasks = (type: TaskType) => (readEntries(spec, type, lineOf) ?? []).map((task) => withDefaults(task, type));
-  return { ...manifest, spec: perList((_, type) => tasks(type)), unknownFields: strayLists(object, spec) };
+  const { labels, annotations } = mappingAt(object, "metadata");
+  const whole = { metadata: { labels, annotations }, spec };
+  return { ...manifest, whole, spec: perList((_, type) => tasks(type)), unknownFields: strayLists(object, spec) };
 }
 
 function readPolicy(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): PolicyManifest {

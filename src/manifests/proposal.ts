@@ -1,5 +1,6 @@
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
+import type { WholeCluster } from "../resources/pod-metadata.ts";
 import type { PolicySpec } from "../resources/policy.ts";
 import type { ClusterSpec } from "../resources/scylla-cluster.ts";
 import { TASK_TYPES } from "../resources/task-types.ts";
@@ -9,6 +10,8 @@ import { entryProblems, policyProblems } from "./policy-problems.ts";
 /** What applying manifests would replace. */
 export interface Proposal {
   cluster?: ClusterSpec;
+  /** The ScyllaCluster as it is written, with its labels and annotations. */
+  whole?: WholeCluster;
   policy?: PolicySpec;
 }
 
@@ -24,5 +27,5 @@ export function proposalFor(manifests: Manifests, name: ObjectName): Proposal | 
     ];
     if (problem) throw new ManifestError(problem.message, policy.lineOf(problem.path));
   }
-  return cluster || policy ? { cluster: cluster?.spec, policy: policy?.spec } : undefined;
+  return cluster || policy ? { cluster: cluster?.spec, whole: cluster?.whole, policy: policy?.spec } : undefined;
 }

@@ -5,7 +5,7 @@ import { NIGHTLY, openSite, useStack } from "../support/stack.ts";
 import { storedState } from "../support/state.ts";
 
 // These change things that are the same for every namespace, so they run one at a time.
-const stack = useStack();
+const stack = useStack({ policies: true });
 const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const RELEASED = { "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration": "true" };
 const ERASED = { managerId: null, backups: null, repairs: null };
@@ -17,6 +17,20 @@ async function expectObserving(site, expect, why) {
   expect(await site.status()).toEqual({});
   await expect.poll(site.events).toMatchObject([{ reason: "OperatorActive", message: expect.stringMatching(why) }]);
   await expect.poll(site.services[0].output).toMatch(why);
+}
+
+async function installNewOperator(site, { onTestFinished }) {
+  const name = "scylladbmanagertasks.scylla.scylladb.com";
+  await site.send("POST", CRDS, {
+    metadata: { name },
+    spec: {
+      group: "scylla.scylladb.com",
+      scope: "Namespaced",
+      names: { plural: "scylladbmanagertasks", kind: "ScyllaDBManagerTask" },
+      versions: [{ name: "v1alpha1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
+    },
+  });
+  onTestFinished(() => site.kube.kubectl(["delete", "crd", name]));
 }
 
 describe("beside Scylla Operator", () => {
@@ -39,26 +53,22 @@ describe("beside Scylla Operator", () => {
     await site.start({ MANAGER_NAMESPACE: site.namespace });
     await expectObserving(site, expect, /scylla-manager-controller holds the Lease/);
 
-    // It runs out with no further event, as when the pod was killed.
-    const leaseDurationSeconds = Math.ceil((Date.now() - Date.parse(spec.renewTime)) / 1000) + 1;
-    await site.send("PATCH", `${leases}/scylla-manager-controller-lock`, { spec: { leaseDurationSeconds } });
+    const release = (secondsAgo) => {
+      const renewTime = new Date(Date.now() - secondsAgo * 1000).toISOString().replace("Z", "000Z");
+      const released = { holderIdentity: "", leaseDurationSeconds: 1, renewTime };
+      return site.send("PATCH", `${leases}/scylla-manager-controller-lock`, { spec: released });
+    };
+    await release(20);
+    await expectObserving(site, expect, /scylla-manager-controller holds the Lease/);
+    // The wait for a successor runs out with no further event.
+    await release(29);
     await site.inSync();
   });
 
   test("nothing is written for a cluster that a newer Operator syncs, until it has the annotation", async (context) => {
-    const { expect, onTestFinished } = context;
+    const { expect } = context;
     const site = await openSite(stack, context);
-    const name = "scylladbmanagertasks.scylla.scylladb.com";
-    await site.send("POST", CRDS, {
-      metadata: { name },
-      spec: {
-        group: "scylla.scylladb.com",
-        scope: "Namespaced",
-        names: { plural: "scylladbmanagertasks", kind: "ScyllaDBManagerTask" },
-        versions: [{ name: "v1alpha1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
-      },
-    });
-    onTestFinished(() => site.kube.kubectl(["delete", "crd", name]));
+    await installNewOperator(site, context);
     await site.create({ backups: [NIGHTLY] });
     await site.start();
     await expectObserving(site, expect, /Scylla Operator syncs this cluster itself/);
@@ -66,6 +76,79 @@ describe("beside Scylla Operator", () => {
 
     await site.send("PATCH", clusterPath(site.namespace, "db"), { metadata: { annotations: RELEASED } });
     await site.inSync();
+  });
+
+  test("a policy gives credentials with no hand-over, and a plan tells what one would change", async (context) => {
+    const { expect } = context;
+    const site = await openSite(stack, context);
+    await installNewOperator(site, context);
+    await site.create({ backups: [{ ...NIGHTLY, retention: 7 }] });
+    const labels = { "scylla-operator.scylladb.com/owner-uid": "theirs", "managed-hash": "abc" };
+    const host = `db-client.${site.namespace}.svc`;
+    await site.setToken("token");
+    const id = await site.sctool("POST", "/clusters", {
+      name: site.key(),
+      host,
+      auth_token: "token",
+      labels,
+      without_repair: true,
+    });
+    const { cron, location } = NIGHTLY;
+    const task = { type: "backup", name: "nightly", enabled: true, schedule: { cron, num_retries: 3 } };
+    await site.sctool("POST", `/cluster/${id}/tasks`, { ...task, properties: { location, retention: 7 } });
+    await site.send("POST", `/api/v1/namespaces/${site.namespace}/secrets`, {
+      metadata: { name: "cql", labels: { "scylla-task-sync.dev/use": "true" } },
+      stringData: { username: "manager", password: "secret-word" },
+    });
+    await site.start({ RESYNC_INTERVAL: "1s" });
+    const held = () => site.manager.cluster(site.key());
+    const [registration, tasks] = [held(), site.tasks()];
+    const ready = async () => (await site.readPolicy()).status?.conditions[0];
+
+    const cql = { credentialsSecret: "cql" };
+    await site.applyPolicy({ cql, backups: [{ name: "nightly", maxAge: "2d" }] });
+    await expect.poll(ready).toMatchObject({ status: "True" });
+    expect(held()).toEqual({ ...registration, username: "manager", password: "secret-word" });
+    await site.expectRest();
+    await site.sctool("DELETE", `/cluster/${id}?cql_creds=true`);
+    await expect.poll(() => held().password).toBe("secret-word");
+
+    const plan = `/v1/clusters/${site.key()}/plan`;
+    expect((await site.api("GET", plan)).body).toMatchObject({
+      error: null,
+      owner: { now: "operator", after: "operator" },
+      tasks: [{ action: "none", changes: [] }],
+    });
+    const cluster = await site.read();
+    const body = JSON.stringify({ ...cluster, metadata: { name: "db", annotations: RELEASED } });
+    expect((await site.api("POST", plan, { body })).body).toMatchObject({
+      error: expect.stringContaining("handover"),
+      owner: { now: "operator", after: "service" },
+      restarts: ["the pods' annotations"],
+    });
+
+    await site.applyPolicy({ backups: [{ name: "nightly", retentionDays: 30 }] });
+    const message = expect.stringContaining("backups[0].retentionDays has no effect");
+    await expect.poll(ready).toMatchObject({ status: "False", reason: "OperatorActive", message });
+    expect([held(), site.tasks()]).toEqual([registration, tasks]);
+  });
+
+  test("Manager's own database is left alone, until it is given a task", async (context) => {
+    const { expect } = context;
+    const site = await openSite(stack, context);
+    await site.create();
+    await site.send("PATCH", clusterPath(site.namespace, "db"), { metadata: { annotations: RELEASED } });
+    await site.start();
+    expect(await site.resync()).toMatchObject({
+      verdict: "ok",
+      protection: { state: "unknown" },
+      notices: [expect.stringContaining("left alone")],
+    });
+    expect([site.writes(), await site.status()]).toEqual([[], {}]);
+    await site.edit({ backups: [NIGHTLY] });
+    await site.inSync();
+    await site.edit({ backups: [] });
+    expect(await site.resync()).toMatchObject({ verdict: "unprotected" });
   });
 
   test("erased status is written back, and less often each time", async (context) => {

@@ -2,7 +2,8 @@ import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { ListedCluster } from "../../manager/wire.ts";
 import type { Claims } from "../../queue/claims.ts";
 import type { KeyQueue } from "../../queue/key-queue.ts";
-import { parseKey } from "../../resources/names.ts";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf, parseKey } from "../../resources/names.ts";
 import { type Log, messageOf } from "../../shared/log.ts";
 import { LABEL } from "../../tasks/labels.ts";
 import type { Directory } from "./directory.ts";
@@ -48,45 +49,48 @@ export class Census {
 
   async #review(): Promise<void> {
     const listed = await this.uses.directory.refresh().catch(async (error) => {
-      await this.#checkRemembered([]);
+      await this.#compare([]);
       throw error;
     });
-    await this.#checkRemembered(listed);
+    await this.#compare(listed);
     await this.#queueStrays(listed);
   }
 
-  /** Has each registration read again that the listing does not bear out. */
-  async #checkRemembered(listed: ListedCluster[]): Promise<void> {
-    const { clusters, observer, claims } = this.uses;
-    const byId = new Map(listed.map(({ registration }) => [registration.id, registration]));
-    const all = [...clusters.watcher.items];
+  async #compare(listed: ListedCluster[]): Promise<void> {
+    const byId = new Map(listed.map((item) => [item.registration.id, item]));
+    const all = [...this.uses.clusters.watcher.items.values()];
     for (let from = 0; from < all.length; from += BATCH_SIZE) {
       const batch = all.slice(from, from + BATCH_SIZE);
-      const states = await claims.readStates(batch.map(([key]) => key));
-      const outdated = batch.filter(([, cluster], index) => {
-        const remembered = readStored<ClusterState>(states[index])?.remembered;
-        return remembered && !observer.confirms(cluster, remembered, byId.get(remembered.registration.id));
-      });
-      await Promise.all(outdated.map(([key]) => claims.addRequest(key, REQUEST.reread)));
+      const states = await this.uses.claims.readStates(batch.map(keyOf));
+      await Promise.all(
+        batch.map((cluster, index) => {
+          const state = readStored<ClusterState>(states[index]) ?? {};
+          return this.#compareOne(cluster, state, byId.get(state.registrationId ?? cluster.status.managerId ?? ""));
+        }),
+      );
+    }
+  }
+
+  /** Has a registration read again that the listing does not bear out, and credentials sent again that it lacks. */
+  async #compareOne(cluster: ObjectName, { remembered, lent }: ClusterState, listed: ListedCluster | undefined) {
+    const { instance, observer, claims, queue } = this.uses;
+    const key = keyOf(cluster);
+    if (remembered && !observer.confirms(cluster, remembered, listed?.registration))
+      await claims.addRequest(key, REQUEST.reread);
+    if (!listed || !(lent || listed.registration.labels[LABEL.instance] === instance)) return;
+    for (const part of lostLogins(lent ?? listed.registration, listed.secrets)) {
+      await claims.addRequest(key, REQUEST.loginLost + part);
+      await queue.addRetry(key, 0);
     }
   }
 
   async #queueStrays(listed: ListedCluster[]): Promise<void> {
-    const { instance, clusters, claims, queue } = this.uses;
-    const keys: string[] = [];
-    for (const { registration, secrets } of listed) {
-      const { name: key, labels } = registration;
+    const { instance, clusters, queue } = this.uses;
+    const strays = listed.flatMap(({ registration: { name: key, labels } }) => {
       const name = parseKey(key);
-      if (labels[LABEL.instance] !== instance || !name || !clusters.watchesNamespace(name.namespace)) continue;
-      if (!clusters.watcher.items.has(key)) {
-        keys.push(key);
-        continue;
-      }
-      for (const part of lostLogins(registration, secrets)) {
-        await claims.addRequest(key, REQUEST.loginLost + part);
-        await queue.addRetry(key, 0);
-      }
-    }
-    await queue.addBackground(keys, "sweep");
+      const isOurs = labels[LABEL.instance] === instance && name && clusters.watchesNamespace(name.namespace);
+      return isOurs && !clusters.watcher.items.has(key) ? key : [];
+    });
+    await queue.addBackground(strays, "sweep");
   }
 }

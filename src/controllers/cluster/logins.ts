@@ -70,7 +70,7 @@ export const loginErrors = (secrets: LoginSecrets): string[] =>
   Object.values(secrets).flatMap((secret) => (secret instanceof SecretError ? [secret.message] : []));
 
 /** The parts that were sent to Manager, and that someone has deleted there. */
-export const lostLogins = ({ labels }: Registration, present: ClusterSecret[]): ClusterSecret[] =>
+export const lostLogins = ({ labels }: Pick<Registration, "labels">, present: ClusterSecret[]): ClusterSecret[] =>
   PARTS.filter((part) => part !== "ssl_user_cert" && labels[LOGINS[part].label] && !present.includes(part));
 
 /** A Secret that cannot be used leaves what Manager has in place. */

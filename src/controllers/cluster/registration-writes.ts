@@ -7,7 +7,7 @@ import type { Change } from "../../tasks/plan/diff.ts";
 import type { Attempts } from "./attempts.ts";
 import type { ClusterPlanner, Plan } from "./cluster-plan.ts";
 import type { LoginWrite } from "./logins.ts";
-import { describeLoginWrite, inheritedLoginRemovals } from "./logins.ts";
+import { describeLoginWrite, inheritedLoginRemovals, planLogins } from "./logins.ts";
 
 /** A sync's writes to the cluster's registration. What was done stays on record here if an outage cuts it short. */
 export class RegistrationWrites {
@@ -85,23 +85,36 @@ export class RegistrationWrites {
   }
 
   async writeLogin(held: Registration, write: LoginWrite): Promise<void> {
-    const { part, field, version, values } = write;
-    if (this.attempts.isRefused(part)) return;
     const desired = write.apply(held);
+    if (await this.#sendLogin(desired, write)) this.planner.registration = desired;
+  }
+
+  /** Into a registration of the Operator's, which keeps credentials that it did not send, and puts TLS back. */
+  async lendLogins(held: Registration, lent: Pick<Registration, "labels">): Promise<void> {
+    const { observation, lostLogins } = this.planner;
+    const secrets = { ...observation.logins, ssl_user_cert: undefined };
+    for (const write of planLogins(secrets, { ...held, labels: lent.labels }, lostLogins)) {
+      if (await this.#sendLogin(held, write)) lent.labels = write.apply({ ...held, labels: lent.labels }).labels;
+    }
+  }
+
+  async #sendLogin(registration: Registration, write: LoginWrite): Promise<boolean> {
+    const { part, field, version, values } = write;
+    if (this.attempts.isRefused(part)) return false;
     const refusal = await this.attempts.attempt(part, [version], async () => {
       // Before the label goes, which is all that says whose they are.
-      if (!values) await this.manager.deleteClusterSecret(held.id, part);
-      await this.manager.updateCluster(desired, values);
+      if (!values) await this.manager.deleteClusterSecret(registration.id, part);
+      await this.manager.updateCluster(registration, values);
     });
     if (refusal) {
       this.loginRefusals.push(`Manager refused ${field}: ${refusal}`);
-      return;
+      return false;
     }
-    this.planner.registration = desired;
     this.planner.lostLogins.delete(part);
     this.loginChanges.push(describeLoginWrite(write));
     // A backup is checked over CQL, so new credentials may be what it was waiting for.
     this.attempts.endWaits();
+    return true;
   }
 
   #create(desired: Registration, labels: Record<string, string | undefined>): Promise<boolean> {

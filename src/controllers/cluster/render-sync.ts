@@ -11,9 +11,11 @@ import { loginErrors } from "./logins.ts";
 import type { SyncRecord } from "./reporter.ts";
 import { recordedId } from "./reporter.ts";
 import { recallRuns } from "./run-facts.ts";
+import { UNMANAGED } from "./unmanaged.ts";
 
 /** A sync's findings, as the ScyllaCluster's status and as the report. */
 export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Date.now()) {
+  if (record.isUnmanaged) return { status: cluster.status, report: reportUnmanaged(cluster, now) };
   const { observeOnly, application, earlier, policy } = record;
   const registration = application?.planner.registration;
   const error =
@@ -31,11 +33,23 @@ export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Dat
     error,
     observeOnly: observeOnly ? true : undefined,
     expect: policy?.spec.expect,
-    notices: observeOnly ? [{ reason: "OperatorActive", message: observeOnly }] : [...notices, ...loginNotices(record)],
+    notices: [
+      ...(observeOnly ? [{ reason: "OperatorActive", message: observeOnly } as const] : notices),
+      ...loginNotices(record),
+    ],
     tasks,
   };
   return { status: { managerId, ...entries }, report };
 }
+
+const reportUnmanaged = ({ uid, createdAt }: ScyllaCluster, now: number): Report => ({
+  uid,
+  createdAt,
+  syncedAt: now,
+  expect: { backup: false, repair: false },
+  notices: [{ reason: "Unmanaged", message: UNMANAGED }],
+  tasks: [],
+});
 
 function loginNotices({ application, state }: SyncRecord): Notice[] {
   if (!application) return [];

@@ -28,6 +28,7 @@ export interface SyncRecord {
   policy?: Policy;
   /** Why nothing may be written, while the Operator's own sync is active. */
   observeOnly?: string;
+  isUnmanaged?: boolean;
   application?: Application;
   /** By task id. Absent until they have been read. */
   runs?: Map<string, RunFacts>;

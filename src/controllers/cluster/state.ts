@@ -1,4 +1,5 @@
 import type { Claim, Stored } from "../../queue/claims.ts";
+import type { Registration } from "../../tasks/model.ts";
 import type { KnownBackup } from "../../tasks/plan/step.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Wait } from "./backoff.ts";
@@ -9,6 +10,8 @@ export interface ClusterState {
   /** The id under which the cluster's name was last found, ours or not. */
   registrationId?: string;
   remembered?: Remembered;
+  /** The labels that would say which credentials were sent, for a registration whose labels are the Operator's. */
+  lent?: Pick<Registration, "id" | "labels">;
   /** Refused writes, by what they were for. */
   waits?: Record<string, Wait>;
   /** Tasks of ours that have left status, and may carry no label yet. */

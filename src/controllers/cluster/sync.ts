@@ -1,4 +1,4 @@
-import { SecretError, type Secrets } from "../../kubernetes/secrets.ts";
+import type { Secrets } from "../../kubernetes/secrets.ts";
 import type { NewManagerClient } from "../../manager/client.ts";
 import { ManagerRefusal } from "../../manager/errors.ts";
 import type { Claim, Stored } from "../../queue/claims.ts";
@@ -27,13 +27,14 @@ import type { Lookup } from "./lookup.ts";
 import type { NextChecks } from "./next-check.ts";
 import type { Observation, Observer } from "./observe.ts";
 import type { Remembered } from "./remembered.ts";
-import { UNREAD_TOKEN, withoutToken } from "./remembered.ts";
+import { rememberedOf, UNREAD_TOKEN } from "./remembered.ts";
 import { type Reporter, recordedId, type SyncRecord } from "./reporter.ts";
 import { Conflict, NotFound } from "./request-errors.ts";
 import { readRunFacts } from "./run-facts.ts";
 import { REQUEST, readState, writeState } from "./state.ts";
 import type { Done } from "./task-actions.ts";
 import { actOnTask } from "./task-actions.ts";
+import { isUnmanaged, UNMANAGED } from "./unmanaged.ts";
 
 /** The watch's copy is out of date, so the sync begins again from a live read. */
 class StaleCache extends Error {}
@@ -66,6 +67,8 @@ export class Sync {
   readonly #remembered: Remembered | undefined;
   readonly #facts = new Facts();
   #trustsCache = false;
+  /** Credentials are all that may be written while the Operator syncs the cluster. */
+  #isLending = false;
   /** The id of a registration that was taken from memory, and has not been read since. */
   #unreadId: string | undefined;
 
@@ -142,11 +145,27 @@ export class Sync {
     const record = this.#record;
     const application = await this.#observe(cached);
     if (!application) return this.#stopIfDeleted();
-    if (!record.observeOnly) {
+    if (record.isUnmanaged) return;
+    if (record.observeOnly) await this.#lendLogins(application);
+    else {
+      record.state.lent = undefined;
       await application.registration.register(record.earlier?.earlierIds ?? []);
       await application.converge();
     }
     await this.#readResults(application);
+  }
+
+  async #lendLogins({ registration, planner }: Application): Promise<void> {
+    const { state } = this.#record;
+    const held = planner.registration;
+    if (!held) return;
+    if (state.lent?.id !== held.id) state.lent = { id: held.id, labels: {} };
+    this.#isLending = true;
+    try {
+      await registration.lendLogins(held, state.lent);
+    } finally {
+      this.#isLending = false;
+    }
   }
 
   /** Undefined for a name that no selected ScyllaCluster has. */
@@ -164,6 +183,7 @@ export class Sync {
     if (!cluster) return undefined;
     if (record.earlier && record.earlier.uid !== cluster.uid) this.#forgetPredecessor();
     record.observeOnly = operator.reasonToObserve(cluster);
+    record.isUnmanaged = !recordedId(record) && isUnmanaged({ cluster, policy: record.policy }, this.uses.instance);
     if (oldManagerError(this.uses.directory.lastVersion)) await this.#requireNewManager();
 
     const remembered = cached && this.#remembered;
@@ -180,6 +200,8 @@ export class Sync {
     const observation = await observer.observe(cluster, { policy, findHeld, token });
     this.#unreadId = recalled?.id;
     record.policy = observation.policy;
+    record.isUnmanaged = isUnmanaged(observation, this.uses.instance);
+    if (record.isUnmanaged) record.observeOnly = UNMANAGED;
     record.state.registrationId = observation.inManager.registration?.id ?? record.state.registrationId;
     return thenBreathe(() => this.#apply(observation));
   }
@@ -221,6 +243,7 @@ export class Sync {
     const record = this.#record;
     const { state, cluster, application, failure, observeOnly } = record;
     state.waits = this.#attempts.remaining(failure !== undefined);
+    if (application && !failure) state.remembered = rememberedOf(application);
     if (application && !observeOnly) this.#remember(application);
     if (!cluster) {
       observer.forget(this.name);
@@ -244,10 +267,7 @@ export class Sync {
 
   #remember({ planner, plan, error }: Application): void {
     const { state, failure } = this.#record;
-    const { registration, observation, facts } = planner;
-    const [{ token }, { database }] = [observation, facts];
-    if (registration && !failure && !error && !(token instanceof SecretError))
-      state.remembered = { registration: withoutToken(registration), tokenVersion: token.version };
+    const { database } = planner.facts;
     state.stopped = planner.unrecordedStops();
     state.backups = planner.backups(plan, !failure && !error);
     if (database)
@@ -280,6 +300,7 @@ export class Sync {
     const keepsLabels = record.application?.planner.registration?.labels[LABEL.instance];
     if (!keepsLabels) await this.#requireNewManager();
     const signal = await this.claim.confirm();
+    if (this.#isLending) return signal;
     record.observeOnly = record.cluster && this.uses.operator.reasonToObserve(record.cluster);
     if (record.observeOnly) throw new Blocked(record.observeOnly);
     return signal;
@@ -299,7 +320,7 @@ export class Sync {
     record.runs = await readRunFacts(manager, registration.id, [...tasks.values()], record.earlier);
 
     // Manager stores a wrong password without a word.
-    const version = registration.labels[LABEL.credentialsVersion];
+    const version = (record.state.lent ?? registration).labels[LABEL.credentialsVersion];
     if (record.state.login?.version !== version) record.state.login = undefined;
     if (!version) return;
     const database = record.state.login?.isAccepted ? facts.database : await manager.readDatabase(registration.id);

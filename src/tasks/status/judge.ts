@@ -51,7 +51,7 @@ export function protectedUntil(report: Report): number | undefined {
 function protectionOf(report: Report, now: number): Protection {
   if (now <= (protectedUntil(report) ?? -Infinity)) return { state: "protected", reasons: [] };
   if (report.readAt === undefined) {
-    const message = `Manager's backups have not been read: ${report.error?.message}`;
+    const message = `Manager's backups have not been read: ${(report.error ?? report.notices[0])?.message}`;
     return { state: "unknown", reasons: [{ reason: "NotKnown", message }] };
   }
   const reasons = recurringBackups(report).map((task) => describeGap(task, now));

@@ -1,6 +1,6 @@
-import type { Condition, Policy, PolicyStatus, PolicyTaskStatus } from "../../resources/policy.ts";
+import type { Condition, Policy, PolicySpec, PolicyStatus, PolicyTaskStatus } from "../../resources/policy.ts";
 import type { TaskType } from "../../resources/task-types.ts";
-import { describeTask, perList } from "../../resources/task-types.ts";
+import { describeTask, perList, TASK_LISTS } from "../../resources/task-types.ts";
 import { formatTime } from "../../shared/time.ts";
 import { describeProblems } from "../desired/problems.ts";
 import { unmatchedEntries } from "../desired/rules.ts";
@@ -34,24 +34,44 @@ export function renderPolicyStatus(policy: Policy, report: Report | undefined, n
     managerId: report?.managerId,
     ...perList((_, type) => entries(type)),
     conditions: [
-      condition(policy, "Ready", report ? readiness(report, unmatched) : NO_CLUSTER, now),
+      condition(policy, "Ready", report ? readiness(policy.spec, report, unmatched) : NO_CLUSTER, now),
       condition(policy, "Protected", report ? protection(report, now) : NO_CLUSTER, now),
     ],
   };
 }
 
-function readiness(report: Report, unmatched: { message: string }[]): Cause {
+/** All else needs the service to write the tasks. */
+const APPLIES_BESIDE_OPERATOR = ["name", "maxAge"];
+
+function fieldsAwaitingHandOver(spec: PolicySpec): { message: string }[] {
+  const ofTasks = TASK_LISTS.flatMap((list) =>
+    (spec[list] ?? []).flatMap((entry, index) =>
+      Object.entries(entry).flatMap(([field, value]) =>
+        value === false || APPLIES_BESIDE_OPERATOR.includes(field) ? [] : `${list}[${index}].${field}`,
+      ),
+    ),
+  );
+  const fields = [...(spec.suspend ? ["suspend"] : []), ...(spec.cql?.tlsSecret ? ["cql.tlsSecret"] : []), ...ofTasks];
+  return fields.map((field) => ({
+    message: `${field} has no effect while Scylla Operator syncs the cluster; it needs a hand-over`,
+  }));
+}
+
+function readiness(spec: PolicySpec, report: Report, unmatched: { message: string }[]): Cause {
   const noticed = (reason: Notice["reason"]) => report.notices.filter((notice) => notice.reason === reason);
   const notInSync = listedTasks(report).filter((task) => !isInSync(task));
   const causes = {
-    OperatorActive: noticed("OperatorActive"),
+    OperatorActive: report.observeOnly ? fieldsAwaitingHandOver(spec) : [],
     ClusterError: report.error ? [report.error] : [],
     CqlError: noticed("CqlError"),
     TaskError: notInSync.map((task) => ({ message: `${describeTask(task)}: ${task.error?.message}` })),
     UnknownTask: unmatched,
   };
   const [reason, found = []] = Object.entries(causes).find(([, found]) => found.length) ?? [];
-  if (!reason) return { status: "True", reason: "InSync", message: "Manager holds what is specified" };
+  const message = report.observeOnly
+    ? "the policy is in force, and Scylla Operator syncs the tasks"
+    : "Manager holds what is specified";
+  if (!reason) return { status: "True", reason: "InSync", message };
   return { status: "False", reason, message: describeProblems(found) ?? "" };
 }
 

@@ -1,0 +1,69 @@
+import type { WholeCluster } from "../resources/pod-metadata.ts";
+import { isPinned, LAST_APPLIED, METADATA_PARTS, mappingAt, onPods } from "../resources/pod-metadata.ts";
+import { TASK_LISTS } from "../resources/task-types.ts";
+import type { Mapping } from "../shared/json.ts";
+import { isMapping, parseJson, sameJson } from "../shared/json.ts";
+
+/** Fields of the spec, and of a rack, that are no part of a pod's template. */
+const NOT_IN_PODS = new Set<string>([
+  ...TASK_LISTS,
+  ...["podMetadata", "members", "automaticOrphanedNodeCleanup", "genericUpgrade", "minReadySeconds"],
+]);
+
+/** The fields by which applying a manifest would restart the database. */
+export function restartingFields(live: WholeCluster, file: WholeCluster): string[] {
+  const lastApplied = mappingAt(live, "metadata", "annotations")[LAST_APPLIED];
+  const earlier = typeof lastApplied === "string" ? parseJson<WholeCluster>(lastApplied) : undefined;
+  const applied = {
+    metadata: Object.fromEntries(METADATA_PARTS.map((part) => [part, merged([live, earlier, file], "metadata", part)])),
+    spec: {
+      podMetadata: Object.fromEntries(
+        METADATA_PARTS.map((part) => [part, merged([live, earlier, file], "spec", "podMetadata", part)]),
+      ),
+    },
+  };
+  const isEdited = earlier && !(sameJson(earlier.spec, file.spec) && hasSameMetadata(earlier, file));
+  return [
+    ...METADATA_PARTS.flatMap((part) =>
+      sameJson(onPods(live, part), onPods(applied, part)) ? [] : `the pods' ${part}`,
+    ),
+    ...(isEdited && !isPinned(applied, "annotations") ? [LAST_APPLIED] : []),
+    ...new Set([...changed(live.spec, file.spec, "spec"), ...changed(file.spec, earlier?.spec, "spec")]),
+  ];
+}
+
+const hasSameMetadata = (a: WholeCluster, b: WholeCluster) =>
+  METADATA_PARTS.every((part) => sameJson(mappingAt(a, "metadata", part), mappingAt(b, "metadata", part)));
+
+/** Apply removes only the keys that it had set. */
+function merged(objects: (WholeCluster | undefined)[], ...path: string[]): Mapping {
+  const [live = {}, earlier = {}, file] = objects.map((object) => mappingAt(object, ...path));
+  return { ...Object.fromEntries(Object.entries(live).filter(([key]) => !Object.hasOwn(earlier, key))), ...file };
+}
+
+/** Where `set` says something else than `base`, which may hold defaults besides. A further rack restarts no other. */
+function changed(base: unknown, set: unknown, path: string): string[] {
+  if (set === undefined) return [];
+  if (Array.isArray(set) && Array.isArray(base) && path.endsWith(".racks"))
+    return set.slice(0, base.length).flatMap((rack, index) => changed(base[index], rack, `${path}[${index}]`));
+  if (Array.isArray(set)) {
+    const items = Array.isArray(base) ? base : [];
+    return set.length !== items.length || set.some((item, at) => changed(items[at], item, path).length) ? [path] : [];
+  }
+  // A quantity may be a number in a file, and text in Kubernetes.
+  if (!isMapping(set)) return String(set) === String(base) ? [] : [path];
+  return Object.entries(set).flatMap(([key, value]) =>
+    NOT_IN_PODS.has(key) ? [] : changed(mappingAt(base)[key], value, `${path}.${key}`),
+  );
+}
+
+/** Whether the manifest shows that it is applied by something that keeps no `last-applied-configuration`. */
+function isAppliedOtherwise(file: WholeCluster): boolean {
+  const [labels, annotations] = METADATA_PARTS.map((part) => mappingAt(file, "metadata", part));
+  const options = String(annotations?.["argocd.argoproj.io/sync-options"]);
+  return options.includes("ServerSideApply=true") || "kustomize.toolkit.fluxcd.io/name" in (labels ?? {});
+}
+
+/** A manifest with no datacenter has no pods. */
+export const everyEditRestarts = (file: WholeCluster): boolean =>
+  "datacenter" in mappingAt(file, "spec") && !isPinned(file, "annotations") && !isAppliedOtherwise(file);
