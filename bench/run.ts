@@ -1,7 +1,7 @@
 import { OPERATOR, OURS, PEER } from "./controllers.ts";
 import { TimedOut } from "./measure.ts";
 import { type Trial, withRig } from "./rig.ts";
-import type { Figures, LoneScenario, Scenario, SharedScenario } from "./scenario.ts";
+import type { Figures, Scenario, SharedScenario } from "./scenario.ts";
 import { cold, large, secrets, slowWrites } from "./scenarios/cold-start.ts";
 import { coldEdits, edit, operatorWrites, restart } from "./scenarios/edits.ts";
 import { managerHangs, managerRefuses } from "./scenarios/outages.ts";
@@ -34,11 +34,12 @@ export const SCENARIOS: Scenario[] = [
   secrets,
   coldEdits,
   replicas,
-  large,
   check,
+  // It idles beside the next three, which count calls or last long enough for its one sweep not to matter.
   rest,
   managerSlows,
   managerFails,
+  large,
 ];
 
 export interface Outcome {
@@ -89,13 +90,13 @@ export async function runTrial(trial: Trial, selected: Scenario[]): Promise<Outc
       }
     });
   }
-  const lone = scenarios.filter((scenario): scenario is LoneScenario => "alone" in scenario);
-  const attemptAlone = (scenario: LoneScenario) => attempt(scenario, () => scenario.alone(trial));
-  const inTurn = async (some: LoneScenario[]) => {
-    for (const scenario of some) await attemptAlone(scenario);
-  };
-  await inTurn(lone.filter(({ mostlyWaits }) => !mostlyWaits));
-  const [longest, ...others] = lone.filter(({ mostlyWaits }) => mostlyWaits);
-  await Promise.all([longest && attemptAlone(longest), inTurn(others)]);
+  const underWay: Promise<unknown>[] = [];
+  for (const scenario of scenarios) {
+    if (!("alone" in scenario)) continue;
+    await new Promise<void>((letNextStart) => {
+      underWay.push(attempt(scenario, () => scenario.alone(trial, letNextStart)).finally(letNextStart));
+    });
+  }
+  await Promise.all(underWay);
   return outcomes;
 }

@@ -45,9 +45,8 @@ export interface SharedScenario extends Description {
 }
 
 export interface LoneScenario extends Description {
-  /** It mostly waits, and counts calls without timing them, so it can run beside others like it. */
-  mostlyWaits?: boolean;
-  alone(trial: Trial): Promise<Figures>;
+  /** One that only waits from some point on may let the next scenario start there. */
+  alone(trial: Trial, letNextStart: () => void): Promise<Figures>;
 }
 
 export type Scenario = SharedScenario | LoneScenario;

@@ -55,7 +55,6 @@ const falls = (scenario: string): Target => ({
 export const managerSlows: LoneScenario = {
   name: "manager-slows",
   oursOnly: true,
-  mostlyWaits: true,
   async alone(trial) {
     const { before, after } = await loadAround(trial, (manager) => manager.setLatency(SLOW));
     return { before: before.inFlight, after: after.inFlight };
@@ -69,7 +68,6 @@ export const managerSlows: LoneScenario = {
 export const managerFails: LoneScenario = {
   name: "manager-fails",
   oursOnly: true,
-  mostlyWaits: true,
   async alone(trial) {
     const { before, after } = await loadAround(trial, (manager) => manager.inject({ kind: "status", status: 503 }));
     return { before: before.callsPerSecond, after: after.callsPerSecond, inFlightAfter: after.inFlight };

@@ -17,10 +17,11 @@ async function countWatches({ kube }: Rig) {
   return { open: sum("apiserver_longrunning_requests"), ended: sum("apiserver_request_total") };
 }
 
-async function measure(rig: Rig) {
+async function measure(rig: Rig, onResting: () => void) {
   await rig.installChartCrds();
-  await rig.createFleet();
+  // Opened first, so that it is not counted among the service's.
   await rig.startWatch();
+  await rig.createFleet();
   const without = await countWatches(rig);
   await rig.start({ RESYNC_INTERVAL: "1m" });
   await rig.inSync();
@@ -28,6 +29,7 @@ async function measure(rig: Rig) {
   await rig.manager.setLogging(true);
   const before = await countWatches(rig);
   const { cpuSeconds } = usageOf(rig.replica);
+  onResting();
   await sleep(REST_SECONDS * 1000);
   const after = await countWatches(rig);
   await rig.settle();
@@ -50,14 +52,15 @@ export const rest: LoneScenario = {
   name: "rest",
   oursOnly: true,
   long: true,
-  mostlyWaits: true,
-  alone: (trial) => withRig(trial, trial.clusters, measure),
+  alone: (trial, letNextStart) => withRig(trial, trial.clusters, (rig) => measure(rig, letNextStart)),
   rows: (clusters) => [
     {
       figure: "calls",
       label: "Manager calls per cluster and sweep, at rest",
       unit: "",
-      targets: [{ text: "1, and one listing for all", ceiling: () => (clusters + 1) / clusters }],
+      targets: [
+        { text: "1, besides the fleet's listing and Manager's version", ceiling: () => (clusters + 2) / clusters },
+      ],
     },
     { figure: "cpuSeconds", label: "CPU per sweep, with the idle time around it", unit: "s" },
     { figure: "watches", label: "Watches on the API server", unit: "" },
