@@ -66,6 +66,12 @@ async function create(rig: Rig, name: string, backups: FleetTask[]): Promise<voi
   await statusLists(rig, name, backups);
 }
 
+async function createTooLarge(rig: Rig): Promise<void> {
+  await createCluster(rig.kube, { namespace, name: "large", backups: bulky(8) });
+  const shown = rig.watch.when([{ key: `${namespace}/large` }], ({ backups }) => !!backups?.[0]?.error);
+  await rig.wait("status to show the refusal", shown);
+}
+
 async function coming(rig: Rig) {
   const zones = Intl.supportedValuesOf("timeZone").filter((zone) => zone.startsWith("Europe/"));
   const backups = backupsNamed("b", 40, (index) => ({ cron: "@yearly", timezone: zones[index] }));
@@ -135,5 +141,6 @@ export const stalls: SharedScenario[] = [
     planRenames(rig, manifest("planned", renamed())),
   ),
   stall("rename", "that change applied", applyRenames),
-  stall("large-spec", "a spec of 0.9 MB", (rig) => create(rig, "large", bulky(8))),
+  stall("large-spec", "a spec of 0.9 MB, which is refused", createTooLarge),
+  stall("full-spec", "a spec just within the limit of 384 KiB", (rig) => create(rig, "full", bulky(3).slice(0, 950))),
 ];
