@@ -35,9 +35,11 @@ export function overlaps(writes: LoggedRequest[]): string[] {
   });
 }
 
+const mayHaveLanded = ({ status = 0 }: LoggedRequest): boolean => status < 400;
+
 function* olderTokens({ tokens }: SoakCluster, writes: LoggedRequest[]) {
   let oldest = 0;
-  for (const write of writes) {
+  for (const write of writes.filter(mayHaveLanded)) {
     const { auth_token } = bodyOf(write);
     if (!auth_token) continue;
     if (tokens.indexOf(auth_token) < oldest) yield `an older token after a newer: ${describe(write)}`;
@@ -95,7 +97,7 @@ function* changedClusterIds(
   manager: Simulator,
   wipes: number[],
 ) {
-  const writes = requests.filter(isServiceWrite);
+  const writes = requests.filter(isServiceWrite).filter(mayHaveLanded);
   let id = adoptedId ?? writes[0]?.clusterId;
   const hasCause = (from: string | undefined) =>
     manager.snapshots(from).length > 0 ||
