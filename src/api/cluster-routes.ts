@@ -2,12 +2,14 @@ import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
 import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { unknownTask } from "../controllers/cluster/task-actions.ts";
+import type { User } from "../kubernetes/access.ts";
 import type { Proposal } from "../manifests/proposal.ts";
+import { LARGE_WEIGHT } from "../resources/limits.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
 import type { ClusterSpec } from "../resources/scylla-cluster.ts";
 import { describeTask } from "../resources/task-types.ts";
-import { isLarge } from "../tasks/desired/desired-tasks.ts";
+import { weightOf } from "../tasks/desired/desired-tasks.ts";
 import type { Run } from "../tasks/model.ts";
 import { isRunning } from "../tasks/model.ts";
 import { isUuid } from "../tasks/plan/registration.ts";
@@ -36,9 +38,9 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
   const router = Router();
   const proposals = new ProposalReader();
   const proposers = new Turns(4, "plans for one user");
-  const large = new Turns(1, "requests about large clusters");
-  const inTurnIfLarge = <Result>(specs: (ClusterSpec | undefined)[], work: () => Promise<Result>) =>
-    specs.some(isLarge) ? large.take("", work) : work();
+  const large = new Turns(1, "requests by one user about large clusters");
+  const inTurnIfLarge = <Result>(user: User, specs: (ClusterSpec | undefined)[], work: () => Promise<Result>) =>
+    specs.some((spec) => weightOf(spec) > LARGE_WEIGHT) ? large.take(user.username, work) : work();
   const admit = async (request: Request, intent: "read" | "act") => {
     const name = clusterName(request);
     const user = await auth.admit(request, intent, name);
@@ -49,7 +51,7 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     const { name, user, fleet } = await admit(request, "read");
     const asked = countParameter(request, "nextRuns", { min: 0, max: 500, default: DEFAULT_RUN_COUNT });
     const cluster = await fleet.find(name);
-    await inTurnIfLarge([cluster.spec], async () => {
+    await inTurnIfLarge(user, [cluster.spec], async () => {
       const [report, mayAct] = await Promise.all([
         fleet.reportOf(cluster),
         service.access.allows(user, { verb: "patch", ...name }),
@@ -71,21 +73,21 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     }
   });
 
-  const plan = (uses: PreviewUses, name: ObjectName, proposal: Proposal = {}) =>
-    inTurnIfLarge([proposal.cluster, uses.clusters.watcher.items.get(keyOf(name))?.spec], () =>
+  const plan = (user: User, uses: PreviewUses, name: ObjectName, proposal: Proposal = {}) =>
+    inTurnIfLarge(user, [proposal.cluster, uses.clusters.watcher.items.get(keyOf(name))?.spec], () =>
       preview(uses, name, proposal),
     );
 
   router.get(`${CLUSTER}/plan`, async (request, response) => {
-    const { name, uses } = await admit(request, "read");
-    response.json(await plan(uses, name));
+    const { name, user, uses } = await admit(request, "read");
+    response.json(await plan(user, uses, name));
   });
 
   router.post(`${CLUSTER}/plan`, async (request, response) => {
     const { name, user, uses } = await admit(request, "read");
     await proposers.take(user.username, async () => {
       await readBody(request, response);
-      response.json(await plan(uses, name, await proposals.read(request.body, name)));
+      response.json(await plan(user, uses, name, await proposals.read(request.body, name)));
     });
   });
 

@@ -1,10 +1,11 @@
-import { describeTask } from "../resources/task-types.ts";
+import { describeTask, ownsSnapshots } from "../resources/task-types.ts";
 import { addToGroup } from "../shared/grouping.ts";
 import { counted } from "../shared/text.ts";
+import { MINUTE_MS } from "../shared/time.ts";
 import { comingRunTimes } from "../tasks/coming-runs.ts";
 import { describeProblems } from "../tasks/desired/problems.ts";
 import type { HeldTask, Snapshot } from "../tasks/model.ts";
-import { bucketsOf } from "../tasks/model.ts";
+import { bucketsOf, hasRun } from "../tasks/model.ts";
 import type { Change } from "../tasks/plan/diff.ts";
 import type { Facts } from "../tasks/plan/facts.ts";
 import { bucketsOfStep } from "../tasks/plan/hold-back.ts";
@@ -12,6 +13,7 @@ import type { Retention } from "../tasks/plan/retention.ts";
 import { describeRetention, keptAfterRun, retentionOf } from "../tasks/plan/retention.ts";
 import { retirementOf } from "../tasks/plan/retirement.ts";
 import type { Step } from "../tasks/plan/step.ts";
+import { formatInterval } from "../values/duration.ts";
 import type { OrphanedBackup, PlannedAction, PlanView, PlanWarning, TaskPlan } from "./shapes.ts";
 
 /** Leaves questions in `facts` about the buckets that it would count in. */
@@ -26,7 +28,11 @@ export function viewSteps(
   const buckets = bucketsInUse(steps);
   return {
     tasks: steps.map((step) => viewStep(step, refusedTypes.has(step.type))),
-    warnings: steps.flatMap((step) => [...warnOfLowering(step, buckets, facts, now), ...warnOfBucket(step, facts)]),
+    warnings: steps.flatMap((step) => [
+      ...warnOfLowering(step, buckets, facts, now),
+      ...warnOfBucket(step, facts),
+      ...warnOfPace(step, now),
+    ]),
     orphanedBackups: steps.flatMap(viewOrphan),
   };
 }
@@ -125,6 +131,23 @@ function warnOfLowering(step: Step, buckets: string[], facts: Facts, now: number
   const effect = `keeping ${describeRetention(lowering.to)} ${lowering.guard ? "would, once confirmed," : "will"} purge ${count}`;
   const message = `${describeTask(step)}: ${effect} at the next run, which would otherwise be kept`;
   return [{ reason: "RetentionLowered", task: step.name, snapshots: snapshots ? countOf(purged) : null, message }];
+}
+
+const RUNS_COMPARED = 10;
+
+/** A count of snapshots reaches less far back when they are taken more often. */
+function warnOfPace(step: Step, now: number): PlanWarning[] {
+  const { held, write } = step;
+  if (!held || !write || !ownsSnapshots(held) || !hasRun(held)) return [];
+  const { count } = retentionOf(write.task.properties);
+  const [before = 0, after = 0] = [held, write.task].map((schedule) => {
+    const runs = comingRunTimes({ schedule }, now, RUNS_COMPARED);
+    return (count * ((runs.at(-1) ?? 0) - (runs[0] ?? 0))) / (runs.length - 1);
+  });
+  if (!(after > 0 && after < before / 2)) return [];
+  const spell = (ms: number) => formatInterval(Math.round(ms / MINUTE_MS) * 60);
+  const message = `${describeTask(step)} runs more often, so its ${counted(count, "snapshot")} will reach back ${spell(after)}, not ${spell(before)}`;
+  return [{ reason: "HistoryShortened", task: step.name, snapshots: null, message }];
 }
 
 function warnOfBucket(step: Step, facts: Facts): PlanWarning[] {

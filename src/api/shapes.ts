@@ -102,9 +102,9 @@ export interface TaskPlan {
 }
 
 export interface PlanWarning {
-  reason: "RetentionLowered" | "BucketChanged";
+  reason: "RetentionLowered" | "BucketChanged" | "HistoryShortened";
   task: string;
-  /** How many would be purged that are kept now, or be left in the old bucket. Null if the bucket cannot be listed. */
+  /** How many would be purged that are kept now, or be left in the old bucket. Null if that is not known. */
   snapshots: number | null;
   message: string;
 }

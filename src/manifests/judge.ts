@@ -11,7 +11,7 @@ import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { type CheckedTask, type FileProblem, type InFile, type Judgement, locate } from "./findings.ts";
 import { type JudgedManagerTask, judgeManagerTask } from "./judge-manager-tasks.ts";
 import { describeCreation, errorOf, planCreation, refusalOf } from "./judge-tasks.ts";
-import { lintMaxAge, lintSchedules, type NewTask } from "./lint.ts";
+import { lintMaxAge, lintRetentionDays, lintSchedules, type NewTask } from "./lint.ts";
 import type { ClusterManifest, Manifests, PolicyManifest } from "./objects.ts";
 import { entryProblems, policyProblems } from "./policy-problems.ts";
 import { everyEditRestarts } from "./restarts.ts";
@@ -183,7 +183,7 @@ function lintFamily(family: Family, desired: DesiredTask[], created: NewTask[], 
     ),
     ...managerTasks.filter((task) => isNamesake(task) && !task.isDerived).map(namesakeWarning),
     ...lintSchedules([...created, ...createdOf(others)], now),
-    ...(policy ? created.flatMap((task) => lintMaxAge(task, policy, now)) : []),
+    ...(policy ? created.flatMap((task) => [...lintMaxAge(task, policy, now), ...lintRetentionDays(task, now)]) : []),
   ];
 }
 

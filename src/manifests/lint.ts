@@ -1,7 +1,8 @@
 import { describeTask, listOf, TASK_TYPES, type TaskType } from "../resources/task-types.ts";
 import { addToGroup } from "../shared/grouping.ts";
-import { formatTime, MINUTE_MS, SECOND_MS } from "../shared/time.ts";
+import { DAY_MS, formatTime, MINUTE_MS, SECOND_MS } from "../shared/time.ts";
 import { runsOnce, type Task } from "../tasks/model.ts";
+import { retentionOf } from "../tasks/plan/retention.ts";
 import { formatInterval } from "../values/duration.ts";
 import { quote } from "../values/value-error.ts";
 import { cronTraps } from "./cron-traps.ts";
@@ -42,6 +43,16 @@ export function lintMaxAge({ task, maxAge }: NewTask, policy: InFile<PolicyManif
     `${describeTask(task)} leaves up to ${spell(gap)} between runs, so it cannot meet its maxAge of ` +
     `${formatInterval(maxAge)} and will be overdue; run it more often, or raise maxAge`;
   return [locate(policy, { path: ["spec", list, index, "maxAge"], message })];
+}
+
+export function lintRetentionDays({ task, at }: NewTask, now: number): FileProblem[] {
+  const { days } = retentionOf(task.properties);
+  const gap = days < Infinity && task.enabled && !runsOnce(task) && gapOfAtLeast(task, days * DAY_MS, now);
+  if (!gap) return [];
+  const message =
+    `${describeTask(task)} leaves up to ${spell(gap)} between runs and has a retentionDays of ${days}, so another ` +
+    "backup's run can purge its only snapshot; run it more often, or raise retentionDays";
+  return [at(scheduleField(task), message)];
 }
 
 const scheduleField = ({ cron }: Task): string => (cron ? "cron" : "interval");

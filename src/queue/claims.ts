@@ -27,6 +27,8 @@ export interface Claim {
   requests: string[];
   /** Throws ClaimLost unless the claim is sure to outlast a write that begins now. The signal aborts when that ceases to hold. */
   confirm(): Promise<AbortSignal>;
+  /** Leaves a request for the next sync, in case this one never saves its state. */
+  bequeath(request: string): Promise<void>;
   release(stored?: Stored): Promise<void>;
 }
 
@@ -153,6 +155,11 @@ export class Claims {
       stored: { state: state || undefined, report: report || undefined },
       requests,
       confirm: () => this.#confirm(holding),
+      bequeath: async (request) => {
+        if (requests.includes(request)) return;
+        await this.addRequest(key, request);
+        requests.push(request);
+      },
       release: async (stored) => {
         this.#holdings.delete(key);
         const saved = stored ? [this.options.stateLastsMs, stored.state, stored.report, ...requests] : [];

@@ -117,5 +117,8 @@ export function describeFailure(message: string): string {
 
 /** ioredis's errors carry the command's arguments, and those of AUTH are a password. */
 export function unavailable(error: unknown): never {
-  throw new RedisUnavailable(`Redis is unavailable: ${error instanceof Error ? error.message : error}`);
+  const message = error instanceof Error ? error.message : String(error);
+  throw new RedisUnavailable(
+    `Redis is unavailable: ${message.replace(/^(Stream isn't writeable|Reached the max retries).*/, "not connected")}`,
+  );
 }

@@ -362,10 +362,11 @@ const warnings = {
     await watch.throughout(40);
     return watch;
   },
-  async "a policy that is not Ready warns, but not for a cluster that is only observed"() {
+  async "a policy that is not Ready warns, and one that is in force beside the Operator does not"() {
     const watch = new Watch(await healthy({ policy: { backups: [{ name: "nigthly", maxAge: "26h" }] } }));
     await watch.after(20, warning("ScyllaTaskPolicyNotReady", { ...CLUSTER, reason: "UnknownTask" }));
     watch.site.uses.operator.reasonToObserve = () => "Scylla Operator's own sync is active";
+    watch.site.setPolicy({ backups: [{ name: "nightly", maxAge: "26h" }] });
     await watch.after(2);
     await watch.throughout(20);
     expect(watch.test.input_series.find(({ series }) => series.includes("observe_only")).values).toMatch(/^0 .* 1$/);

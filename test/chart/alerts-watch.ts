@@ -79,6 +79,7 @@ export class Watch {
       ...Object.entries(this.neighbours).map(([name, site]) => [`prod/${name}`, site]),
     ]);
     const watcherOf = (kind) => ({
+      outageIn() {},
       items: new Map(
         [...sites].flatMap(([key, site]) =>
           site[kind] && !this.isForbidden ? [[key, { ...site[kind], name: key.split("/")[1] }]] : [],

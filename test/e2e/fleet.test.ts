@@ -67,13 +67,14 @@ describe.concurrent("a sweep at rest", () => {
     expect(calls.filter(({ path }) => !path.endsWith("/tasks?all=true"))).toEqual([]);
 
     const held = (name) => site.manager.cluster(site.key(name));
-    const [a, b, c] = ["a", "b", "c"].map(held);
+    const [a, b, c, d] = NAMES.map(held);
+    await site.sctool("PUT", `/cluster/${d.id}`, { ...d, name: "renamed" });
     await site.sctool("PUT", `/cluster/${a.id}`, { ...a, auth_token: "another" });
     await site.sctool("PUT", `/cluster/${b.id}`, { ...b, host: "elsewhere" });
     await site.sctool("DELETE", `/cluster/${c.id}`);
     await expect
-      .poll(() => [held("a").auth_token, held("b").host, held("c")?.id])
-      .toEqual([a.auth_token, b.host, c.id]);
+      .poll(() => [held("a").auth_token, held("b").host, held("c")?.id, held("d")?.id])
+      .toEqual([a.auth_token, b.host, c.id, d.id]);
   });
 
   test("reads each registration while Manager cannot list them", async (context) => {
@@ -134,5 +135,7 @@ describe.concurrent("Manager's version", () => {
     await site.retain(9);
     await site.resync();
     expect(site.writes().slice(writes)).toEqual([]);
+    site.manager.setVersion("3.3.2");
+    expect(await site.resync()).toMatchObject({ inSync: true });
   });
 });

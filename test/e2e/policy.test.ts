@@ -199,9 +199,13 @@ describe.concurrent("a policy", () => {
     site.manager.setPassword(site.key(), "right-password");
     await putSecret(site, "cql", { username: "manager", password: "wrong-password" });
     expect(conditions(await apply(site, expect, { cql: { credentialsSecret: "cql" } })).Ready).toBe("False CqlError");
+    expect((await site.resync()).verdict).toBe("error");
     await putSecret(site, "cql", { username: "manager", password: "right-password" });
     await site.resync();
     expect(conditions(await site.readPolicy()).Ready).toBe("True InSync");
+    await site.sctool("DELETE", `/cluster/${site.key().replace("/", "%2F")}?cql_creds=true`);
+    await site.resync();
+    expect(site.manager.cluster(site.key()).password).toBe("right-password");
   });
 
   test("turns CQL over TLS on and off, and a pair that Manager refuses costs no task", async (context) => {

@@ -38,6 +38,7 @@ export class Site {
   stored = {};
   report = undefined;
   events = [];
+  bequests = [];
   isManagerDown = false;
   #uids = 0;
   #dueAt = Infinity;
@@ -115,7 +116,12 @@ export class Site {
   reasons = () => this.events.map(({ reason }) => reason);
 
   async #run(work, requests = []) {
-    const claim = { stored: this.stored, requests, confirm() {} };
+    const claim = {
+      stored: this.stored,
+      requests,
+      confirm() {},
+      bequeath: async (request) => this.bequests.push(request),
+    };
     const result = await work(new Sync(this.uses, NAME, claim, { urgent: true, outages: 0, countCall() {} }));
     Object.assign(this, { stored: result.stored, report: result.report });
     const isPoll = result.report?.tasks.some(({ status }) => status === "RUNNING");
@@ -124,6 +130,12 @@ export class Site {
   }
 
   sync = () => this.#run((sync) => sync.run());
+
+  /** As if the last sync had been killed before it saved its state. */
+  syncAfterKill(stored) {
+    this.stored = stored;
+    return this.#run((sync) => sync.run(), [...this.bequests]);
+  }
 
   resync = () => this.#run((sync) => sync.run(), ["resync"]);
 

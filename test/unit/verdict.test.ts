@@ -359,3 +359,51 @@ test("a report stands for three sweeps and five minutes, and is an error after t
     expect.stringContaining("no sync has ended"),
   ]);
 });
+
+describe("green ends", () => {
+  test.for([
+    ["runs too seldom", { cron: "0 3 * * 6" }, () => {}],
+    ["is paused", {}, (site) => site.act("pause")],
+  ])("when age takes the last snapshot of a backup that %s", async ([, fields, change]) => {
+    const site = new Site("3.12.0", [nightly(fields)]);
+    site.setPolicy({ backups: [{ name: "nightly", retentionDays: 3 }] });
+    await site.pass(1);
+    await bySctool(site, {
+      name: "purger",
+      schedule: { cron: "0 9 * * *" },
+      properties: { location: nightly().location, purge_only: true },
+    });
+    await change(site);
+    await site.pass(1);
+    expect(task(site).notice).toContain("after 2027-01-19T03");
+    await site.pass(3);
+    expect([site.snapshotsOf(task(site).id), state(site)]).toEqual([[], "overdue unprotected unprotected"]);
+  });
+
+  test.for([
+    [undefined, 7, 2],
+    [{ backups: [{ name: "nightly", maxAge: "26h" }] }, 1, 0.5],
+  ])("for a first run that is years off, though Redis is emptied, with the policy %j", async ([policy, days, more]) => {
+    const site = new Site("3.12.0", [nightly({ startDate: "2072-01-01T00:00:00Z" })]);
+    site.setPolicy(policy);
+    await site.pass(days);
+    expect(view(site).verdict).toBe("pending");
+    site.stored = {};
+    await site.pass(more);
+    expect(view(site).verdict).toBe("unprotected");
+  });
+});
+
+test("a stop that Manager would not label is not taken for a pause, though the sync that made it is killed", async () => {
+  const site = await healthy({}, "3.6.0");
+  const before = site.stored;
+  site.manager.setNodes("unreachable");
+  site.setPolicy({ suspend: true });
+  await site.sync();
+  await site.resync();
+  expect(site.task().enabled).toBeFalsy();
+  site.setPolicy(undefined);
+  site.manager.setNodes("up");
+  await site.syncAfterKill(before);
+  expect(state(site)).toBe("ok ok protected");
+});

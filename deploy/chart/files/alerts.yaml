@@ -246,10 +246,10 @@ groups:
           summary: Manager does not hold the {{ $labels.type }} {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} as specified.
           runbook_url: "docs/runbooks.md#scyllatasknotinsync"
       - alert: ScyllaTaskPolicyNotReady
-        # An observed cluster is no trouble, and the other two reasons have the two alerts above.
+        # These two reasons have the two alerts above.
         expr: |
           max by (job, namespace, cluster_namespace, cluster, reason) (
-            scylla_task_sync_policy_ready{job="scylla-task-sync", reason!~"OperatorActive|ClusterError|TaskError"} == 0
+            scylla_task_sync_policy_ready{job="scylla-task-sync", reason!~"ClusterError|TaskError"} == 0
             or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskPolicyNotReady", alertstate="firing"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )

@@ -26,6 +26,7 @@ export class Application {
     readonly planner: ClusterPlanner,
     private readonly sources: Sources,
     private readonly attempts: Attempts,
+    private readonly noteStop: (task: string) => Promise<void>,
   ) {
     this.registration = new RegistrationWrites(planner, sources.manager, attempts);
     this.#tasks = new TaskWrites(planner, sources.manager, attempts);
@@ -91,6 +92,7 @@ export class Application {
 
     // Noted first: a task that was stopped and not noted would pass for one that an administrator stopped.
     const isRecorded = await registration.record(held, plan);
+    await Promise.all(planner.unrecordedStops()?.map(this.noteStop) ?? []);
     this.#halt = isRecorded ? undefined : `Manager refused the cluster's labels: ${registration.recordsRefusal}`;
     // Those that are held back go first, since their runs would purge for the others once those are disabled.
     const byUrgency = plan.steps.toSorted((a, b) => Number(b.stop === "held") - Number(a.stop === "held"));

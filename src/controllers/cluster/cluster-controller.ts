@@ -1,10 +1,11 @@
 import { type Claim, type Claims, ClaimTaken, type Stored } from "../../queue/claims.ts";
 import type { KeyQueue } from "../../queue/key-queue.ts";
+import { LARGE_WEIGHT } from "../../resources/limits.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
-import { isLarge } from "../../tasks/desired/desired-tasks.ts";
+import { weightOf } from "../../tasks/desired/desired-tasks.ts";
 import type { TaskReport } from "../../tasks/status/report.ts";
 import type { Controller, Result, Turn } from "../controller.ts";
 import type { SyncResult, SyncUses, TaskRequest } from "./sync.ts";
@@ -12,12 +13,13 @@ import { Sync } from "./sync.ts";
 
 /** A sync that finds nothing to do is over in a few milliseconds, so an edit waits for it and not for a new turn. */
 const EDIT_PATIENCE_MS = 160;
-const MOST_LARGE_SYNCS = 4;
+/** For each namespace, so that one tenant's slow clusters hold up no other's. */
+const MOST_WEIGHT_AT_ONCE = 4;
 const REQUEST_PATIENCE_MS = 15_000;
 
 export class ClusterController implements Controller {
   readonly kind = SCYLLA_CLUSTER;
-  #largeSyncs = 0;
+  readonly #atWork = new Set<{ namespace: string; weight: number }>();
 
   constructor(
     private readonly claims: Claims,
@@ -26,15 +28,18 @@ export class ClusterController implements Controller {
   ) {}
 
   async reconcile(name: ObjectName, turn: Turn): Promise<Result> {
-    const weight = Number(isLarge(this.uses.clusters.watcher.items.get(keyOf(name))?.spec));
-    if (this.#largeSyncs + weight > MOST_LARGE_SYNCS) throw new ClaimTaken("other large clusters are being synced");
-    this.#largeSyncs += weight;
+    const work = { ...name, weight: weightOf(this.uses.clusters.watcher.items.get(keyOf(name))?.spec) };
+    let weight = work.weight;
+    for (const other of this.#atWork) if (other.namespace === name.namespace) weight += other.weight;
+    if (work.weight > LARGE_WEIGHT && weight > MOST_WEIGHT_AT_ONCE)
+      throw new ClaimTaken("other large clusters are being synced");
+    this.#atWork.add(work);
     try {
       return await this.#underClaim(name, turn.urgent ? EDIT_PATIENCE_MS : 0, (claim) =>
         new Sync(this.uses, name, claim, turn).run(),
       );
     } finally {
-      this.#largeSyncs -= weight;
+      this.#atWork.delete(work);
     }
   }
 

@@ -33,6 +33,8 @@ export interface Hints extends Pick<Planning, "sightings" | "knownIds" | "failur
   facts?: Facts;
   /** What the service has stopped, where Manager would not take that as a label. */
   stopped?: string[];
+  /** What a sync was about to stop, with no label, when it was killed. */
+  mayHaveStopped?: string[];
   backups?: KnownBackup[];
   lostLogins?: string[];
   isDeleted?: boolean;
@@ -67,7 +69,7 @@ export class ClusterPlanner {
     this.facts = hints.facts ?? new Facts();
     this.registration = inManager.registration;
     this.tasks = new Map(inManager.tasks.map((task) => [task.id, task]));
-    this.stopped = stoppedTasks(observation, this.owner, hints.stopped);
+    this.stopped = new Set([...stoppedTasks(observation, this.owner, hints.stopped), ...(hints.mayHaveStopped ?? [])]);
     this.lostLogins = new Set(hints.lostLogins);
     this.#lost = knownBackups(cluster.status, hints.backups).filter(({ id }) => !this.tasks.has(id));
     this.#desired = desiredTasks(cluster.spec, policy?.spec);

@@ -34,6 +34,10 @@ export class Directory {
     this.#listing = undefined;
   }
 
+  forgetVersion(): void {
+    this.#version = undefined;
+  }
+
   /** Only a hint: the registration may have gone since. */
   idOf(name: string): string | undefined {
     return this.#listing?.idsByName.get(name);

@@ -1,6 +1,7 @@
 import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerOutage } from "../../manager/errors.ts";
+import { isOwnedBy } from "../../tasks/labels.ts";
 import type { HeldTask, Registration } from "../../tasks/model.ts";
 import { derivedId, isAnothersId, isUuid } from "../../tasks/plan/registration.ts";
 import { asPlanned } from "../../tasks/plan/wire-form.ts";
@@ -18,6 +19,8 @@ export interface HeldCluster {
 }
 
 interface Clues {
+  /** Of the ScyllaCluster. A registration that we labelled with it is its own, whatever it has been renamed to. */
+  uid?: string;
   /** From status: the id to come back under if Manager has lost its data. */
   recordedId?: string;
   /** Where the name was last found. */
@@ -51,13 +54,14 @@ export class Lookup {
     return (await this.#tasksOf(registration.id)) && this.#withTasks({ ...registration, token: UNREAD_TOKEN });
   }
 
-  async find({ recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<HeldCluster> {
+  async find({ uid, recordedId, lastSeenId, isUntouched, isFromSweep }: Clues): Promise<HeldCluster> {
     const { instance, directory } = this.uses;
     const known = [lastSeenId, recordedId, directory.idOf(this.key)].filter((id): id is string => isUuid(id ?? ""));
     this.prefetch(known[0]);
     for (const id of known) {
       const registration = await this.#registration(id);
-      if (registration?.name === this.key) return this.#withTasks(registration);
+      const isOwn = registration && uid !== undefined && isOwnedBy(registration.labels, { instance, uid });
+      if (registration && (isOwn || registration.name === this.key)) return this.#withTasks(registration);
     }
 
     const derived = derivedId(instance, this.key);

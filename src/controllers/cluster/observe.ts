@@ -74,7 +74,8 @@ export class Observer {
 
   /** A sync's reads, outside any sync. */
   observeNow(cluster: ScyllaCluster, manager: ManagerClient): Promise<Observation> {
-    const findHeld = () => this.lookUp(cluster, manager).find({ recordedId: cluster.status.managerId });
+    const findHeld = () =>
+      this.lookUp(cluster, manager).find({ uid: cluster.uid, recordedId: cluster.status.managerId });
     return this.observe(cluster, { policy: this.#readLivePolicy(cluster), findHeld });
   }
 

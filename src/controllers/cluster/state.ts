@@ -28,7 +28,10 @@ export interface ClusterState {
   erasure?: Wait;
 }
 
-export const REQUEST = { resync: "resync", loginLost: "login-lost/", reread: "reread" } as const;
+export const REQUEST = { resync: "resync", loginLost: "login-lost/", stopped: "stopped/", reread: "reread" } as const;
+
+export const requestsOf = ({ requests }: Claim, prefix: string): string[] =>
+  requests.flatMap((request) => (request.startsWith(prefix) ? request.slice(prefix.length) : []));
 
 /** Replicas of two releases share Redis during an upgrade; each reads only the state of its own format. */
 const FORMAT = "2";

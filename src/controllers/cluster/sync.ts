@@ -23,6 +23,7 @@ import type { DeletionUses } from "./deletion.ts";
 import { stopDeletedCluster } from "./deletion.ts";
 import type { Directory } from "./directory.ts";
 import { asFailure, Blocked } from "./failure.ts";
+import { checkLogin, findLostLogins } from "./login-checks.ts";
 import type { Lookup } from "./lookup.ts";
 import type { NextChecks } from "./next-check.ts";
 import type { Observation, Observer } from "./observe.ts";
@@ -31,7 +32,7 @@ import { rememberedOf, UNREAD_TOKEN } from "./remembered.ts";
 import { type Reporter, recordedId, type SyncRecord } from "./reporter.ts";
 import { Conflict, NotFound } from "./request-errors.ts";
 import { readRunFacts } from "./run-facts.ts";
-import { REQUEST, readState, writeState } from "./state.ts";
+import { REQUEST, readState, requestsOf, writeState } from "./state.ts";
 import type { Done } from "./task-actions.ts";
 import { actOnTask } from "./task-actions.ts";
 import { isUnmanaged, UNMANAGED } from "./unmanaged.ts";
@@ -65,6 +66,8 @@ export class Sync {
   readonly #sources: Sources;
   readonly #lookup: Lookup;
   readonly #remembered: Remembered | undefined;
+  readonly #isResync: boolean;
+  readonly #lostLogins: string[];
   readonly #facts = new Facts();
   #trustsCache = false;
   /** Credentials are all that may be written while the Operator syncs the cluster. */
@@ -84,7 +87,10 @@ export class Sync {
     this.#remembered = isCurrent && claim.requests.length === 0 ? state.remembered : undefined;
     state.remembered = undefined;
     this.#attempts = new Attempts(state.waits);
-    if (claim.requests.some((request) => request.startsWith(REQUEST.resync))) {
+    this.#lostLogins = requestsOf(claim, REQUEST.loginLost);
+    this.#isResync = requestsOf(claim, REQUEST.resync).length > 0;
+    if (this.#isResync) {
+      if (oldManagerError(uses.directory.lastVersion)) uses.directory.forgetVersion();
       this.#attempts.endWaits();
       this.#facts.askForHosts();
       state.erasure &&= { ...state.erasure, until: 0 };
@@ -191,6 +197,7 @@ export class Sync {
     const findHeld = async () =>
       recalled ??
       this.#lookup.find({
+        uid: cluster.uid,
         recordedId: recordedId(record),
         lastSeenId: record.state.registrationId,
         isUntouched: this.claim.isFirst,
@@ -203,6 +210,10 @@ export class Sync {
     record.isUnmanaged = isUnmanaged(observation, this.uses.instance);
     if (record.isUnmanaged) record.observeOnly = UNMANAGED;
     record.state.registrationId = observation.inManager.registration?.id ?? record.state.registrationId;
+    if (this.#isResync)
+      this.#lostLogins.push(
+        ...(await findLostLogins(this.uses.directory, observation.inManager.registration, record.state)),
+      );
     return thenBreathe(() => this.#apply(observation));
   }
 
@@ -216,14 +227,15 @@ export class Sync {
       sightings: listedTasks(earlier),
       knownIds: state.knownIds,
       stopped: state.stopped,
+      mayHaveStopped: requestsOf(this.claim, REQUEST.stopped),
       backups: state.backups,
       hostsUnknownSince: state.hostsUnknownSince,
-      lostLogins: this.claim.requests
-        .filter((request) => request.startsWith(REQUEST.loginLost))
-        .map((request) => request.slice(REQUEST.loginLost.length)),
+      lostLogins: this.#lostLogins,
       isDeleted: !cluster,
     });
-    this.#record.application = new Application(planner, this.#sources, this.#attempts);
+    this.#record.application = new Application(planner, this.#sources, this.#attempts, (task) =>
+      this.claim.bequeath(REQUEST.stopped + task),
+    );
     return this.#record.application;
   }
 
@@ -318,12 +330,6 @@ export class Sync {
     const { manager } = this.#sources;
     if (!registration) return;
     record.runs = await readRunFacts(manager, registration.id, [...tasks.values()], record.earlier);
-
-    // Manager stores a wrong password without a word.
-    const version = (record.state.lent ?? registration).labels[LABEL.credentialsVersion];
-    if (record.state.login?.version !== version) record.state.login = undefined;
-    if (!version) return;
-    const database = record.state.login?.isAccepted ? facts.database : await manager.readDatabase(registration.id);
-    if (database?.acceptsLogin !== undefined) record.state.login = { version, isAccepted: database.acceptsLogin };
+    await checkLogin(manager, registration, facts, record.state);
   }
 }

@@ -37,10 +37,10 @@ const sizeOf = (spec: ClusterSpec) => ({
   kib: Math.ceil(Buffer.byteLength(JSON.stringify(spec)) / 1024),
 });
 
-/** Work on such a spec takes megabytes, so little of it may go on at once. */
-export function isLarge(spec: ClusterSpec | undefined): boolean {
+/** Its size as a share of the limits. Work on a spec of weight 1 takes about ten megabytes. */
+export function weightOf(spec: ClusterSpec | undefined): number {
   const size = spec && sizeOf(spec);
-  return size !== undefined && (size.count > MAX_TASKS / 10 || size.kib > MAX_SPEC_KIB / 10);
+  return size ? Math.min(1, Math.max(size.count / MAX_TASKS, size.kib / MAX_SPEC_KIB)) : 0;
 }
 
 /** Why the whole spec is refused, if it is. */

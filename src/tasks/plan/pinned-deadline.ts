@@ -41,7 +41,7 @@ function finalOf(owed: Owed | undefined, held: HeldTask | undefined, now: number
 
 /** Set where the task's start will not tell when it was first seen, and no success has taken the place of that. */
 function firstSeenOf(task: Task, held: HeldTask | undefined, isUnchanged: boolean, now: number): number | undefined {
-  if (!held) return (task.start ?? now) < now ? now : undefined;
+  if (!held) return (task.start ?? now) === now ? undefined : now;
   const isKnown = scheduledSince(held) ?? held.runs.lastSuccess ?? (isUnchanged ? held.start : undefined);
   return isKnown ? undefined : Math.min(held.start ?? now, now);
 }

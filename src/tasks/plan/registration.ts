@@ -54,6 +54,7 @@ export function desiredRegistration(
 /** A changed token is named, and never shown. */
 export function registrationChanges(held: Registration | undefined, desired: Registration): Change[] {
   const changes: Change[] = [
+    ...(held ? [{ field: "name", from: held.name, to: desired.name }] : []),
     { field: "host", from: held?.host, to: desired.host },
     ...[LABEL.ownerUid, LABEL.instance].map((name) => ({
       field: `labels.${name}`,

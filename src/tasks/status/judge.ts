@@ -28,7 +28,7 @@ export interface Judgement {
 export function judgeCluster(report: Report, now: number): Judgement {
   const protection = protectionOf(report, now);
   const verdicts = new Set(report.tasks.filter(countsForCluster).map((task) => verdictOf(task, now)));
-  if (report.error) verdicts.add("error");
+  if (report.error || report.notices.some(({ reason }) => reason === "CqlError")) verdicts.add("error");
   if (protection.state === "unprotected" && report.expect?.backup !== false) {
     // A cluster that is not in Manager at all is told by its error first, until a deadline has passed.
     const isExcused =
@@ -64,10 +64,10 @@ function protectionOf(report: Report, now: number): Protection {
 const MOST_REASONS = 10;
 
 function describeGap(task: TaskReport, now: number): Protection["reasons"][number] {
-  const { goodAt, coversUntil = 0, isPaused } = task;
+  const { goodAt, deadline = 0, isPaused } = task;
   const snapshot = goodAt === undefined ? "has no snapshot" : `has no snapshot since ${formatTime(goodAt)}`;
   if (isPaused) return { reason: "Paused", message: `${describeTask(task)} is paused, and ${snapshot}` };
-  if (now <= coversUntil) return { reason: "NoSuccessYet", message: `${describeTask(task)} has not succeeded yet` };
+  if (now <= deadline) return { reason: "NoSuccessYet", message: `${describeTask(task)} has not succeeded yet` };
   return { reason: "Overdue", message: `${describeTask(task)} is overdue, and ${snapshot}` };
 }
 

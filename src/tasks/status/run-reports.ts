@@ -36,7 +36,10 @@ export function reportHeld(held: HeldTask, surroundings: Surroundings): TaskRepo
   const goodAt = runs?.snapshotAt ?? lastSuccess ?? before?.goodAt;
   const firstSeen = Math.min(scheduledSince(held) ?? now, held.start ?? now, before?.firstSeen ?? now);
   const owed = owedRun(held, goodAt, firstSeen);
-  const deadline = deadlineOf(held, { ...surroundings, goodAt, firstSeen, owed });
+  const deadline =
+    maxAgeSeconds === undefined
+      ? scheduleDeadline(held, owed, runs?.runningSince)
+      : (goodAt ?? firstSeen) + maxAgeSeconds * SECOND_MS;
   const isStopped = isPaused(held) && !isHeldBack;
   const isRecurring = !runsOnce(held);
   return {
@@ -47,42 +50,26 @@ export function reportHeld(held: HeldTask, surroundings: Surroundings): TaskRepo
     deadline: isStopped && maxAgeSeconds === undefined ? undefined : deadline,
     isPaused: isStopped || undefined,
     disabled: !enabled || undefined,
-    ...(ownsSnapshots(held) && reportSnapshots(held, deadline, runs)),
+    ...(ownsSnapshots(held) && reportSnapshots(held, coverOf(deadline ?? 0, goodAt, firstSeen), runs)),
     lost: lossOf(held, now),
     ...(!isPaused(held) && reportSchedule(held, now)),
   };
 }
 
-function reportSnapshots(
-  held: HeldTask,
-  deadline: number | undefined,
-  runs: RunFacts | undefined,
-): Partial<TaskReport> {
+function reportSnapshots(held: HeldTask, coversUntil: number, runs: RunFacts | undefined): Partial<TaskReport> {
   return {
     keeps: retentionOf(held.properties),
     isAgeAssumed: (held.runs.lastSuccess !== undefined && !runs?.snapshotAt) || undefined,
     // A cron that never fires leaves no deadline, and covers nothing.
-    coversUntil: runsOnce(held) || held.properties.purge_only ? undefined : (deadline ?? 0),
+    coversUntil: runsOnce(held) || held.properties.purge_only ? undefined : coversUntil,
   };
 }
 
-function deadlineOf(
-  held: HeldTask,
-  {
-    maxAgeSeconds,
-    runs,
-    goodAt,
-    firstSeen,
-    owed,
-  }: Surroundings & Pick<TaskReport, "goodAt" | "owed"> & { firstSeen: number },
-): number | undefined {
-  if (maxAgeSeconds === undefined) return scheduleDeadline(held, owed, runs?.runningSince);
-  const couldFirstRun = Math.min(
-    Math.max(firstSeen, scheduledSince(held) ?? held.start ?? 0, held.start ?? 0),
-    owed?.due ?? Infinity,
-  );
-  return (goodAt ?? couldFirstRun) + maxAgeSeconds * SECOND_MS;
-}
+/** A first run that is further off than a weekly one, as after a slip in `startDate`, excuses nothing. */
+const FIRST_SNAPSHOT_WITHIN_MS = 8 * DAY_MS;
+
+const coverOf = (deadline: number, goodAt: number | undefined, firstSeen: number): number =>
+  goodAt === undefined ? Math.min(deadline, firstSeen + FIRST_SNAPSHOT_WITHIN_MS) : deadline;
 
 /** It lasts through later attempts, so that an alert does not end with each. */
 function hasGivenUp(held: HeldTask, before: TaskReport | undefined): boolean {
@@ -124,7 +111,7 @@ export function reportUnheld(desired: DesiredTask, before: TaskReport | undefine
   return {
     ...{ type, name, goodAt, firstSeen, owed, isRecurring },
     deadline: rules.suspend && !rules.maxAge ? undefined : deadline,
-    coversUntil: ownsSnapshots(desired) && isRecurring ? deadline : undefined,
+    coversUntil: ownsSnapshots(desired) && isRecurring ? coverOf(deadline, goodAt, firstSeen) : undefined,
     maxAgeSeconds: rules.maxAge,
   };
 }

@@ -11,6 +11,7 @@ import { describeRetention, FALLBACK_DAYS, retentionOf } from "../plan/retention
 import { retirementOf } from "../plan/retirement.ts";
 import type { Step } from "../plan/step.ts";
 import { renderEntry } from "./cluster-status.ts";
+import { withExpiry } from "./expiry.ts";
 import type { Notice, Report, TaskError, TaskReport } from "./report.ts";
 import { listedTasks, notInSync } from "./report.ts";
 import type { RunFacts } from "./run-reports.ts";
@@ -76,7 +77,8 @@ export function reportResults(results: StepResult[], findings: Findings): TaskRe
     return stop === "retired" ? reportRetired(held, write?.task ?? held) : reportOther(held, "spec", around(held));
   });
   const others = findings.others.map((held) => reportOther(held, makerOf(held), around(held)));
-  return { ...reports, tasks: [...reports.tasks, ...leavers, ...others] };
+  const allHeld = [...steps.flatMap(({ held }) => held ?? []), ...findings.others];
+  return { ...reports, tasks: withExpiry([...reports.tasks, ...leavers, ...others], allHeld) };
 }
 
 const reportStep = ({ name, desired, held, notice, stop, guard }: Step) => ({
