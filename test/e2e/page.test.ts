@@ -286,7 +286,8 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await page.getByRole("searchbox").fill(own.key("db"));
     await lists("db", "db-new");
 
-    own.manager.inject({ kind: "status", status: 503 });
+    for (const name of ["db", "db-new", "db-unread"])
+      own.manager.inject({ kind: "status", status: 503, cluster: own.key(name) });
     await own.create({ name: "db-unread", ...both });
     await own.resync("db-unread");
     await own.resync("db-new");

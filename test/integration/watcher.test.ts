@@ -171,7 +171,7 @@ test("takes an optional kind that is not installed for empty, and finds it later
   await createCluster(kube, { namespace, name: "db" });
   for (const { watcher, holds } of [optional, required]) {
     await holds({ [`${namespace}/db`]: true });
-    expect(healthOf(watcher)).toEqual({ hasListed: true, outage: undefined });
+    await expect.poll(() => healthOf(watcher)).toEqual({ hasListed: true, outage: undefined });
   }
   expect([optional.log.warn.mock.calls.length, required.log.warn.mock.calls.length]).toEqual([0, 1]);
 });
