@@ -25,7 +25,7 @@ function statusShows(rig: Rig, clusters: FleetCluster[], wanted: string): Promis
 
 /** Moves the backup's start to a moment from now, and waits until Manager's scheduler has begun each run. */
 async function scheduleRuns(rig: Rig, clusters: FleetCluster[]): Promise<void> {
-  const startDate = new Date(Date.now() + 3000 + clusters.length * 8).toISOString().replace(/\.\d+/, "");
+  const startDate = new Date(Date.now() + 3000 + clusters.length * 20).toISOString().replace(/\.\d+/, "");
   await inParallel(clusters, (cluster) => {
     Object.assign(cluster.backups[1], { cron: undefined, timezone: undefined, interval: "7d", startDate });
     return rig.writeTasks(cluster);
