@@ -74,6 +74,11 @@ statusPolicy:
   # User names, besides the service's own, that may remove those fields.
   exemptUsers: []
 
+# Refuses an edit that adds or removes the Operator's disable-global-scylladb-manager-integration annotation, unless
+# `scylla-task-sync handover` makes it. Installed only where the API server offers ValidatingAdmissionPolicy.
+handoverPolicy:
+  enabled: true
+
 redis:
   # A Secret whose key `url` names an outside Redis, and whose optional key `password` holds its password.
   # With it, the chart runs no Redis and only the next four values of this section are used.

@@ -1,5 +1,6 @@
 import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
+import { releaseTasks } from "../controllers/cluster/release.ts";
 import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { unknownTask } from "../controllers/cluster/task-actions.ts";
 import type { User } from "../kubernetes/access.ts";
@@ -12,11 +13,13 @@ import { describeTask } from "../resources/task-types.ts";
 import { weightOf } from "../tasks/desired/desired-tasks.ts";
 import type { Run } from "../tasks/model.ts";
 import { isRunning } from "../tasks/model.ts";
+import { SUCCESSORS } from "../tasks/plan/handover.ts";
 import { isUuid } from "../tasks/plan/registration.ts";
 import { quote } from "../values/value-error.ts";
 import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
 import { previewDeletion } from "./deletion-view.ts";
+import { viewHandover } from "./handover-view.ts";
 import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
 import type { PreviewUses } from "./preview.ts";
 import { preview } from "./preview.ts";
@@ -89,6 +92,18 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
       await readBody(request, response);
       response.json(await plan(user, uses, name, await proposals.read(request.body, name)));
     });
+  });
+
+  router.get(`${CLUSTER}/handover`, async (request, response) => {
+    const { name, user, uses, fleet } = await admit(request, "read");
+    const to = choiceParameter(request, "to", SUCCESSORS) ?? "service";
+    const cluster = await fleet.findLive(name);
+    response.json(await inTurnIfLarge(user, [cluster.spec], () => viewHandover(uses, cluster, to)));
+  });
+
+  router.post(`${CLUSTER}/handover`, async (request, response) => {
+    const { name, uses } = await admit(request, "act");
+    response.json({ released: await releaseTasks(uses, name) });
   });
 
   for (const action of TASK_ACTIONS) {

@@ -149,3 +149,16 @@ export interface PlanView {
   warnings: PlanWarning[];
   orphanedBackups: OrphanedBackup[];
 }
+
+/** What Manager holds for a cluster, and what speaks against handing it over. */
+export interface HandoverView {
+  namespace: string;
+  name: string;
+  uid: string;
+  managerId: string | null;
+  observeOnly: boolean;
+  /** Every backup and repair. `owner` goes by its labels, and is null without an owner-uid. */
+  tasks: { type: TaskType; name: string; id: string; inSpec: boolean; owner: "service" | "other" | null }[];
+  objections: string[];
+  warnings: string[];
+}

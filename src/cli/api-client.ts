@@ -22,6 +22,11 @@ export const clusterPath = (cluster: ObjectName): string => `/v1/clusters/${keyO
 /** The service, or something that it needs, is down for now. */
 export class Unavailable extends Error {}
 
+/** The service knows no such cluster or task. */
+export class NotFound extends Error {}
+
+const errorFor = (status: number) => (status >= 502 ? Unavailable : status === 404 ? NotFound : Error);
+
 export class ApiClient {
   private constructor(
     private readonly server: URL,
@@ -32,7 +37,7 @@ export class ApiClient {
 
   static async open(options: ApiOptions): Promise<ApiClient> {
     const server = chooseServer(options);
-    const timeoutMs = readTimeout(options.requestTimeout);
+    const timeoutMs = readTimeout(options.requestTimeout, "--request-timeout");
     const ca = options.certificateAuthority ? readAuthority(options.certificateAuthority) : undefined;
     const http = new HttpClient(server, { connect: { ca, timeout: 0 } });
     return new ApiClient(server, await chooseToken(server, options), http, timeoutMs);
@@ -49,7 +54,7 @@ export class ApiClient {
       }
       if (status !== 429 || attempt === ATTEMPTS_WHEN_LIMITED) {
         const { title, detail } = JSON.parse(body);
-        throw new (status >= 502 ? Unavailable : Error)(`${title}: ${detail}`);
+        throw new (errorFor(status))(`${title}: ${detail}`);
       }
       await sleep(RATE_LIMIT_PAUSE_MS);
     }
@@ -104,12 +109,12 @@ function readAuthority(file: string): Buffer {
   }
 }
 
-function readTimeout(duration: string): number {
+export function readTimeout(duration: string, flag: string): number {
   try {
     const milliseconds = parseInterval(duration) * 1000;
     if (milliseconds > 0 && milliseconds <= DAY_MS) return milliseconds;
   } catch {
     // The parser's advice is about task intervals.
   }
-  throw new Error(`--request-timeout ${JSON.stringify(duration)} is not valid; expected 1s to 1d, such as 30s`);
+  throw new Error(`${flag} ${JSON.stringify(duration)} is not valid; expected 1s to 1d, such as 30s`);
 }

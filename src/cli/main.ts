@@ -31,17 +31,21 @@ program
   });
 
 /** Adds the options that every caller of the REST API has. */
-const apiCommand = (parent: Command, usage: string, description: string) =>
+const serviceCommand = (parent: Command, usage: string, description: string) =>
   parent
     .command(usage)
     .description(description)
     .option("-n, --namespace <namespace>", "by default the kubeconfig context's, else default")
-    .addOption(new Option("-o, --output <format>", "the form of the output").choices(["json", "wide"]))
     .option("-s, --server <url>", "the service; by default SCYLLA_TASK_SYNC_URL, else http://127.0.0.1:8080")
     .option("--token <token>", "a Kubernetes token; by default SCYLLA_TASK_SYNC_TOKEN, else the kubeconfig's")
     .option("--kubeconfig <file>", "by default KUBECONFIG, else ~/.kube/config")
     .option("--certificate-authority <file>", "the CA that signed the service's certificate")
     .option("--request-timeout <duration>", "how long to wait for each answer", "3m");
+
+const apiCommand = (parent: Command, usage: string, description: string) =>
+  serviceCommand(parent, usage, description).addOption(
+    new Option("-o, --output <format>", "the form of the output").choices(["json", "wide"]),
+  );
 
 apiCommand(
   program,
@@ -68,6 +72,17 @@ apiCommand(program, "resync [name]", "sync one cluster or a namespace now, and t
   .action(async (name, options) => {
     const { resync } = await import("./resync.ts");
     process.exitCode = await resync(name, options);
+  });
+
+serviceCommand(program, "handover [name]", "take tasks over from Scylla Operator, with their ids; exits 2 on a refusal")
+  .option("-A, --all-namespaces", "every ScyllaCluster; needed up to Operator 1.17")
+  .option("--back", "give them back to the Operator")
+  .option("--dry-run", "only check")
+  .option("--deployment <namespace/name>", "by default the one named scylla-operator, or scylla-manager-controller")
+  .option("--timeout <duration>", "how long to wait for the Operator to stop, to start, or to act", "5m")
+  .action(async (name, options) => {
+    const { handover } = await import("./handover/handover.ts");
+    process.exitCode = await handover(name, options);
   });
 
 const tasks = program.command("task").description("act on one backup or repair");

@@ -32,7 +32,7 @@ export interface ObjectMeta {
 }
 
 export interface ApiRequest {
-  method?: "GET" | "POST" | "PATCH";
+  method?: "GET" | "POST" | "PATCH" | "DELETE";
   path: string;
   /** A PATCH is a merge patch. */
   body?: unknown;

@@ -4,8 +4,9 @@ import { bodyOf } from "../../dev/stack/api-client.ts";
 import { clusterPath, createCluster } from "../../dev/stack/clusters.ts";
 import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { waitFor } from "../../dev/stack/process.ts";
+import { FIELD_MANAGER } from "../../src/cli/handover/kubernetes.ts";
 import { useFirstRelease } from "../support/first-release.ts";
-import { CHART, helmOn, installedPodTemplate, REDIS, release, SERVICE } from "./helm.ts";
+import { CHART, find, helmOn, installedPodTemplate, REDIS, release, render, SERVICE } from "./helm.ts";
 
 const HANDED_OVER = { "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration": "true" };
 const SELECTED = { backup: "sync" };
@@ -37,6 +38,61 @@ test("an upgrade changes the workload and keeps the Redis password", async () =>
   expect((await installedPodTemplate(kube, "ops", SERVICE)).spec.containers[0].image).toBe("scylla-task-sync:next");
   expect(before).toMatch(/^\w{40}$/);
   expect(await password()).toBe(before);
+});
+
+// Before any other release is installed, since each has a policy of its own.
+describe("the hand-over policy", () => {
+  const [annotation] = Object.keys(HANDED_OVER);
+  let clusterCount = 0;
+
+  async function annotate({ to, manager = "kubectl", namespace = "prod", ...cluster }) {
+    const name = `moved${clusterCount++}`;
+    await createCluster(kube, { namespace, name, labels: SELECTED, token: false, ...cluster });
+    const metadata = { annotations: { [annotation]: to, other: "edit" } };
+    return {
+      name,
+      ...(await kube.request("PATCH", `${clusterPath(namespace, name)}?fieldManager=${manager}`, { metadata })),
+    };
+  }
+
+  beforeAll(() => waitFor("the policy", async () => (await annotate({ to: "true" })).status === 403));
+
+  test.for([
+    ["adding", { to: "true" }, ""],
+    ["removing", { annotations: HANDED_OVER, to: null }, " --back"],
+    ["turning off", { annotations: HANDED_OVER, to: "false" }, " --back"],
+  ])("refuses %s the annotation, except to the command that it names", async ([, edit, flag]) => {
+    const { name, status, body } = await annotate(edit);
+    expect([status, body.message]).toEqual([
+      403,
+      expect.stringContaining(`\`scylla-task-sync handover prod/${name}${flag}\``),
+    ]);
+    expect((await annotate({ ...edit, manager: FIELD_MANAGER })).status).toBe(200);
+  });
+
+  test.for([
+    ["another edit", { annotations: HANDED_OVER, to: "true" }],
+    ["a namespace that is not watched", { namespace: "elsewhere", to: "true" }],
+    ["a cluster outside the label selector", { labels: {}, to: "true" }],
+  ])("lets through %s", async ([, edit]) => {
+    expect((await annotate(edit)).status).toBe(200);
+  });
+
+  test("lets upstream annotate Manager's own database, unless that has a backup", async () => {
+    await release(kube, "upgrade", "ops", { ...values, manager: { namespace: "prod" } });
+    await waitFor("the new policy", async () => (await annotate({ to: "true" })).status === 200);
+    expect((await annotate({ to: "true", backups: [{ name: "nightly" }] })).status).toBe(403);
+  });
+
+  test("is left out where the API server lacks it, or the values say so", async () => {
+    const offered = ["--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"];
+    const charts = await Promise.all([
+      render({}, offered),
+      render(),
+      render({ handoverPolicy: { enabled: false } }, offered),
+    ]);
+    expect(charts.map((objects) => Boolean(find(objects, "ValidatingAdmissionPolicy")))).toEqual([true, false, false]);
+  });
 });
 
 describe("an upgrade from 0.1.0 stops the old pods first", () => {

@@ -12,7 +12,7 @@ const stack = useStack({ policies: true });
 const DAY = 86_400_000;
 const GUARDED = OPERATIONS.filter(({ template }) => template.startsWith("/v1/"));
 const OF_ONE_CLUSTER = GUARDED.filter(({ template }) => template.includes("{name}"));
-const READS = ["getCluster", "getPlan", "planManifest", "listRuns", "getRun"];
+const READS = ["getCluster", "getHandover", "getPlan", "planManifest", "listRuns", "getRun"];
 
 const manifest = (name, spec, kind = "ScyllaCluster") => ({
   apiVersion: kind === "ScyllaCluster" ? "scylla.scylladb.com/v1" : "scylla-task-sync.dev/v1alpha1",
@@ -72,8 +72,8 @@ describe.concurrent("the REST API", () => {
     const allowed = async (client, key) => {
       const statuses = [];
       for (const operation of OF_ONE_CLUSTER) statuses.push((await attempt(client, operation, key)).status);
-      // There is no retired backup to delete.
-      expect(statuses.filter((status) => ![200, 202, 403, 404].includes(status))).toEqual([]);
+      // There is no retired backup to delete, and no Operator to release the tasks to.
+      expect(statuses.filter((status) => ![200, 202, 403, 404, 409].includes(status))).toEqual([]);
       return OF_ONE_CLUSTER.filter((_, index) => statuses[index] !== 403).map(({ operationId }) => operationId);
     };
     expect(await allowed(nobody, site.key())).toEqual([]);
@@ -81,6 +81,7 @@ describe.concurrent("the REST API", () => {
     expect(await allowed(lister, site.key())).toEqual(READS);
     expect(await allowed(dbPatcher, site.key())).toEqual([
       "resyncCluster",
+      "releaseTasks",
       "runTask",
       "pauseTask",
       "resumeTask",
@@ -388,13 +389,15 @@ describe.concurrent("the REST API", () => {
     site.manager.recordRun(site.key(), "backup", "old", { status: "DONE" });
     await site.edit({ backups: [NIGHTLY] });
     await site.resync();
-    const promised = OPERATIONS.flatMap(({ operationId, responses }) =>
+    // This one needs a cluster that the Operator syncs, as in handover.test.ts.
+    const operations = OPERATIONS.filter(({ operationId }) => operationId !== "releaseTasks");
+    const promised = operations.flatMap(({ operationId, responses }) =>
       Object.keys(responses).flatMap((status) => (status < 300 ? `${operationId} ${status}` : [])),
     );
     const resync = OPERATIONS.find(({ operationId }) => operationId === "resyncCluster");
     const { runId } = (await api.post(`/v1/clusters/${site.key()}/tasks/backup/nightly/run`)).body;
     const given = [];
-    for (const operation of [...OPERATIONS, { ...resync, template: `${resync.template}?wait=true` }]) {
+    for (const operation of [...operations, { ...resync, template: `${resync.template}?wait=true` }]) {
       const request = { ...operation, template: operation.template.replace("{run}", runId) };
       given.push(`${operation.operationId} ${(await attempt(api, request, site.key())).status}`);
     }

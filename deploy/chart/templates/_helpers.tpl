@@ -112,3 +112,27 @@ admissionregistration.k8s.io/v1
 admissionregistration.k8s.io/v1beta1
 {{- end -}}
 {{- end }}
+
+{{/* Narrows an admission policy to the ScyllaClusters that the service watches. */}}
+{{- define "sync.policySelectors" -}}
+{{- with .Values.watchNamespaces }}
+namespaceSelector:
+  matchExpressions:
+    - { key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }} }
+{{- end }}
+{{- with .Values.labelSelector }}
+objectSelector:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* "on", "off" or "unsupported". An upgrade with --reuse-values may lack the value. */}}
+{{- define "sync.handoverPolicy" -}}
+{{- if not (dig "enabled" true (.Values.handoverPolicy | default dict)) -}}
+off
+{{- else if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" -}}
+on
+{{- else -}}
+unsupported
+{{- end -}}
+{{- end }}

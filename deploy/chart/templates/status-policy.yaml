@@ -18,15 +18,7 @@ spec:
         apiVersions: [v1]
         resources: [scyllaclusters/status]
         operations: [UPDATE]
-    {{- with .Values.watchNamespaces }}
-    namespaceSelector:
-      matchExpressions:
-        - { key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }} }
-    {{- end }}
-    {{- with .Values.labelSelector }}
-    objectSelector:
-      {{- toYaml . | nindent 6 }}
-    {{- end }}
+    {{- include "sync.policySelectors" . | nindent 4 }}
   matchConditions:
     - name: another-writer
       expression: {{ printf "!(request.userInfo.username in %s)" (prepend (.Values.statusPolicy.exemptUsers | default list) $service | toJson) | quote }}
