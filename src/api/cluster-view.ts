@@ -1,7 +1,7 @@
 import type { Policy } from "../resources/policy.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { ownsSnapshots } from "../resources/task-types.ts";
-import { mapBreathing } from "../shared/breathing.ts";
+import { breathing, mapPiecewise } from "../shared/breathing.ts";
 import { formatTime, MINUTE_MS } from "../shared/time.ts";
 import { comingRuns } from "../tasks/coming-runs.ts";
 import { reportFailure } from "../tasks/status/failure-reports.ts";
@@ -83,6 +83,6 @@ export async function clusterView(
     notices: report.notices.map(({ message }) => message),
     syncedAt: showTime(report.syncedAt),
     readAt: showTime(report.readAt),
-    tasks: await mapBreathing(report.tasks, (task) => taskView(task, now, runCount)),
+    tasks: await breathing(mapPiecewise(report.tasks, (task) => taskView(task, now, runCount))),
   };
 }

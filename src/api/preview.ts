@@ -109,9 +109,9 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
   if (isUnmanaged({ ...current, policy }, uses.instance)) return { ...nothingToDo(cluster), notices: [UNMANAGED] };
   const planner = await plannerOf(uses, { ...current, policy });
   const plan = await planner.settle(sources);
-  const view = () => viewSteps(plan.steps, planner.facts, Date.now());
-  const firstView = view();
-  const steps = (await planner.answerQuestions(sources)) ? view() : firstView;
+  const view = () => thenBreathe(() => viewSteps(plan.steps, planner.facts, Date.now()));
+  const firstView = await view();
+  const steps = (await planner.answerQuestions(sources)) ? await view() : firstView;
   const { token, inManager, logins } = current;
   const held = inManager.registration;
 

@@ -70,7 +70,8 @@ export class ManagerClient {
 
   /** Reads from Manager's own database, and involves no cluster. */
   async probe(): Promise<void> {
-    await this.findCluster(ID_OF_NO_CLUSTER);
+    const call = { method: "GET", path: clusterPath(ID_OF_NO_CLUSTER), isProbe: true } as const;
+    await this.#call(call, { ...json(wire.readRegistration), tolerate: isNotFound });
   }
 
   async listClusters(): Promise<wire.ListedCluster[]> {

@@ -16,6 +16,8 @@ export interface Call {
   body?: unknown;
   /** Its cost grows with the fleet, so it may take as long as a write, and be larger than other replies. */
   fleetWide?: boolean;
+  /** It is sent after a read has hung, and must have failed by the time that read does. */
+  isProbe?: boolean;
 }
 
 export interface Reply {
@@ -32,6 +34,7 @@ export interface CallResult {
 }
 
 const LONGEST_READ_MS = 10_000;
+const PROBE_SHARE = 0.7;
 const MIB = 2 ** 20;
 const MAX_REPLY_MIB = 8;
 const MAX_FLEET_REPLY_MIB = 32;
@@ -46,8 +49,9 @@ export class ManagerTransport {
   }
 
   /** Resolves with any answer, and throws ManagerOutage where there is none. */
-  async send({ method, path, body, fleetWide }: Call, signal?: AbortSignal): Promise<Reply> {
+  async send({ method, path, body, fleetWide, isProbe }: Call, signal?: AbortSignal): Promise<Reply> {
     const { writeTimeoutMs } = this.settings;
+    const readTimeoutMs = Math.min(writeTimeoutMs / 2, LONGEST_READ_MS) * (isProbe ? PROBE_SHARE : 1);
     const maxMib = fleetWide ? MAX_FLEET_REPLY_MIB : MAX_REPLY_MIB;
     try {
       const { status, data, headers } = await this.#http.request<string>({
@@ -55,7 +59,7 @@ export class ManagerTransport {
         url: path,
         headers: this.#headers,
         data: body === undefined ? undefined : JSON.stringify(body),
-        timeout: method !== "GET" || fleetWide ? writeTimeoutMs : Math.min(writeTimeoutMs / 2, LONGEST_READ_MS),
+        timeout: method !== "GET" || fleetWide ? writeTimeoutMs : readTimeoutMs,
         maxContentLength: maxMib * MIB,
         signal,
       });

@@ -71,7 +71,9 @@ export class Application {
       const plan = await this.planner.settle(this.sources);
       if (await this.#advance(plan, this.planner.registration)) continue;
       this.#plan = plan;
-      if (this.#tasks.needsReadingBack) await this.readTasks();
+      if (!this.#tasks.needsReadingBack) return;
+      await this.readTasks();
+      this.#plan = await this.planner.planBreathing();
       return;
     }
     this.#plan = undefined;

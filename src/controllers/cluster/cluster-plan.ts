@@ -2,7 +2,8 @@ import { SecretError } from "../../kubernetes/secrets.ts";
 import type { ManagerClient } from "../../manager/client.ts";
 import type { ClusterStatus } from "../../resources/scylla-cluster.ts";
 import { listOf, ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
-import { thenBreathe } from "../../shared/breathing.ts";
+import type { Piecewise } from "../../shared/breathing.ts";
+import { breathing, inOneGo } from "../../shared/breathing.ts";
 import type { DesiredTask } from "../../tasks/desired/desired-tasks.ts";
 import { desiredTasks } from "../../tasks/desired/desired-tasks.ts";
 import type { Owner } from "../../tasks/labels.ts";
@@ -13,7 +14,7 @@ import type { Change } from "../../tasks/plan/diff.ts";
 import type { Question } from "../../tasks/plan/facts.ts";
 import { Facts } from "../../tasks/plan/facts.ts";
 import type { TasksPlan } from "../../tasks/plan/plan.ts";
-import { planTasks } from "../../tasks/plan/plan.ts";
+import { planPiecewise } from "../../tasks/plan/plan.ts";
 import { desiredRegistration, foreignOwnerError, registrationChanges } from "../../tasks/plan/registration.ts";
 import { retentionOf } from "../../tasks/plan/retention.ts";
 import type { Intent, KnownBackup, Planning } from "../../tasks/plan/step.ts";
@@ -112,10 +113,18 @@ export class ClusterPlanner {
 
   /** From what is known now. */
   plan(): Plan {
+    return inOneGo(this.#planPiecewise());
+  }
+
+  planBreathing(): Promise<Plan> {
+    return breathing(this.#planPiecewise());
+  }
+
+  *#planPiecewise(): Piecewise<Plan> {
     const { cluster, policy, logins } = this.observation;
     const { owner, facts, stopped, intent, registration, hints } = this;
     const suspension = policy?.spec.suspend ? "suspended" : undefined;
-    const plan = planTasks({
+    const plan = yield* planPiecewise({
       desired: this.#desired,
       held: [...this.tasks.values()],
       status: cluster.status,
@@ -136,7 +145,7 @@ export class ClusterPlanner {
   /** A plan that has no questions left. */
   async settle(sources: Sources): Promise<Plan> {
     for (;;) {
-      const plan = await thenBreathe(() => this.plan());
+      const plan = await this.planBreathing();
       if (!(await this.answerQuestions(sources))) return plan;
     }
   }

@@ -8,6 +8,7 @@ import { keyOf } from "../../resources/names.ts";
 import type { Policy } from "../../resources/policy.ts";
 import type { ClusterStatus, ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { entriesOf } from "../../resources/scylla-cluster.ts";
+import { thenBreathe } from "../../shared/breathing.ts";
 import type { Log } from "../../shared/log.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
 import { actEvents, troubleEvents } from "../../tasks/status/events.ts";
@@ -54,7 +55,7 @@ export class Reporter {
   async report(cluster: ScyllaCluster, record: SyncRecord): Promise<Result & { report: Report }> {
     const { clusters, policies } = this.uses;
     const { state, policy, application, failure } = record;
-    const { status, report } = renderSync(cluster, record);
+    const { status, report } = await thenBreathe(() => renderSync(cluster, record));
     rememberIds(record, cluster.status, status);
 
     const writes = await Promise.allSettled([

@@ -1,4 +1,6 @@
 import { ownsSnapshots, TASK_TYPES, taskKey } from "../../resources/task-types.ts";
+import type { Piecewise } from "../../shared/breathing.ts";
+import { inOneGo, mapPiecewise } from "../../shared/breathing.ts";
 import { MINUTE_MS } from "../../shared/time.ts";
 import { comingRunTimes } from "../coming-runs.ts";
 import { taskProblem } from "../desired/problems.ts";
@@ -31,13 +33,15 @@ export interface TasksPlan {
 }
 
 /** Works out what would make Manager hold the spec, at the cost of no snapshot. */
-export function planTasks(planning: Planning): TasksPlan {
+export const planTasks = (planning: Planning): TasksPlan => inOneGo(planPiecewise(planning));
+
+export function* planPiecewise(planning: Planning): Piecewise<TasksPlan> {
   const { held, records, facts, now } = planning;
   const ours = findOurs(planning);
   const database = identifyDatabase([...ours], planning);
   const byType = TASK_TYPES.map((type) => pairTasks(type, ours, database, planning));
   const planners = [...byType.flatMap(({ listed }) => listed), ...byType.flatMap(({ leavers }) => leavers)];
-  const unrestrained = planners.map((plan) => plan());
+  const unrestrained = yield* mapPiecewise(planners, (plan) => plan());
 
   const survey = surveyBuckets(unrestrained, planning);
   const recorded = readOrphans(records);
