@@ -135,6 +135,7 @@ describe.concurrent("a ScyllaCluster's tasks", () => {
     expect(nightly.schedule).toMatchObject({ window: ["22:00", "6:00"], retry_wait: "1h" });
     expect(Date.parse(nightly.next_activation) - Date.now()).toBeLessThan(24 * 3_600_000);
     expect(site.task("by hand")).toEqual(foreign);
+    await site.statusShows({ repairs: [{ id: site.task("weekly").id }] });
     await site.expectRest();
   });
 
