@@ -71,6 +71,12 @@ function* olderSpecs({ specs }: SoakCluster, writes: LoggedRequest[]) {
   }
 }
 
+/** A ScyllaCluster that is made again before its hosts were recorded counts as a new database. Its label has a uid alone. */
+function unrecordedDatabases(writes: LoggedRequest[]): number {
+  const labels = writes.flatMap((write) => bodyOf(write).labels?.["scylla-task-sync.dev/database"] ?? []);
+  return new Set(labels.filter((label) => !label.includes(" "))).size;
+}
+
 /**
  * A second create of a task is a duplicate or a new id, unless Manager lost its data in between. A backup may be made
  * once more for each new database, and for each time that it was put back.
@@ -83,7 +89,8 @@ function* secondCreates({ putBack, newDatabases }: SoakCluster, writes: LoggedRe
     const isSame = (other: LoggedRequest) =>
       other.clusterId === write.clusterId && other.startedAt > lostAt && lineageIn(other) === lineageIn(write);
     const earlier = creates.slice(0, index).filter(isSame);
-    const reasons = newDatabases + putBack.filter((lineage) => lineage === lineageIn(write)).length;
+    const reasons =
+      newDatabases + unrecordedDatabases(writes) + putBack.filter((lineage) => lineage === lineageIn(write)).length;
     if (earlier.length > (bodyOf(write).type === "backup" ? reasons : 0)) {
       yield `a task was created once too often: ${[...earlier, write].map(describe).join(" and ")}`;
     }
