@@ -31,7 +31,8 @@ describe.concurrent("the service survives when", () => {
   test("Redis hangs for longer than a claim lasts, with a write under way and two replicas", async (context) => {
     const { expect } = context;
     const { site, redis, env } = await openWithRedis(context);
-    slowUpdate(site, 17_000);
+    // It outlasts the claim. Manager would not go on for much longer once its connection is dropped.
+    slowUpdate(site, 11_000);
     await site.retain(4);
     await site.writeUnderWay();
     await site.start(env);
