@@ -1,5 +1,5 @@
 import type { Mapping } from "../shared/json.ts";
-import { isMapping, sameJson } from "../shared/json.ts";
+import { isMapping } from "../shared/json.ts";
 
 /** Client-side apply keeps the whole manifest in it, so it changes with every edit. */
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
@@ -24,7 +24,3 @@ export const isPinned = (cluster: WholeCluster, part: Part): boolean =>
 
 export const onPods = (cluster: WholeCluster, part: Part): Mapping =>
   isPinned(cluster, part) ? mappingAt(cluster, "spec", "podMetadata", part) : mappingAt(cluster, "metadata", part);
-
-/** By a change of labels or annotations. */
-export const restartsPods = (before: WholeCluster, after: WholeCluster): boolean =>
-  METADATA_PARTS.some((part) => !sameJson(onPods(before, part), onPods(after, part)));
