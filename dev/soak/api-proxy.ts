@@ -10,8 +10,6 @@ import type { Kube } from "../stack/kubernetes.ts";
 const failure = (code: number, message: string) => ({ kind: "Status", status: "Failure", code, message });
 const EXPIRED = `${JSON.stringify({ type: "ERROR", object: failure(410, "too old resource version") })}\n`;
 
-export type ApiProxy = Awaited<ReturnType<typeof startApiProxy>>;
-
 /** Stands in front of the local kube-apiserver, with its certificate, to cause what it cannot be made to do. */
 export async function startApiProxy(kube: Kube) {
   const [cert, key] = await Promise.all([readFile(kube.caFile), readFile(join(kube.dir, "apiserver.key"))]);

@@ -20,7 +20,7 @@ import type { WholeCluster } from "../resources/pod-metadata.ts";
 import { mappingAt } from "../resources/pod-metadata.ts";
 import type { Policy, PolicySpec } from "../resources/policy.ts";
 import type { ClusterSpec, ScyllaCluster } from "../resources/scylla-cluster.ts";
-import { emptyStatus, RELEASE_ANNOTATION } from "../resources/scylla-cluster.ts";
+import { emptyStatus, isReleased, RELEASE_ANNOTATION } from "../resources/scylla-cluster.ts";
 import { describeTask, ownsSnapshots } from "../resources/task-types.ts";
 import { thenBreathe } from "../shared/breathing.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
@@ -72,9 +72,7 @@ async function sideEffects(
 ): Promise<Effects> {
   const ownerIf = (releasedByOperator: boolean): SyncOwner =>
     uses.operator.reasonToObserve({ releasedByOperator }) ? "operator" : "service";
-  const after = ownerIf(
-    file ? mappingAt(file, "metadata", "annotations")[RELEASE_ANNOTATION] === "true" : cluster.releasedByOperator,
-  );
+  const after = ownerIf(file ? isReleased(mappingAt(file, "metadata", "annotations")) : cluster.releasedByOperator);
   const live = file && (await uses.clusters.readWhole(cluster));
   if (!live) return { owner: { now: after, after }, restarts: [] };
   return { owner: { now: ownerIf(cluster.releasedByOperator), after }, restarts: restartingFields(live, file) };

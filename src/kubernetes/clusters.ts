@@ -2,7 +2,7 @@ import { crdNameOf } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
 import type { WholeCluster } from "../resources/pod-metadata.ts";
 import type { ClusterSpec, ClusterStatus, ScyllaCluster } from "../resources/scylla-cluster.ts";
-import { RELEASE_ANNOTATION, SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
+import { isReleased, SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { perList } from "../resources/task-types.ts";
 import type { Log } from "../shared/log.ts";
 import { type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
@@ -32,7 +32,7 @@ function trim({ metadata, spec, status }: RawCluster): ScyllaCluster {
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
     createdAt: Date.parse(metadata.creationTimestamp),
-    releasedByOperator: metadata.annotations?.[RELEASE_ANNOTATION] === "true",
+    releasedByOperator: isReleased(metadata.annotations),
     spec: perList((list) => spec?.[list] ?? []),
     status: { managerId: status?.managerId || undefined, ...perList((list) => status?.[list] ?? []) },
   };

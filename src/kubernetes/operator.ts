@@ -1,3 +1,5 @@
+import { crdNameOf } from "../resources/kind.ts";
+import { MANAGER_TASK } from "../resources/manager-task.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { RELEASE_ANNOTATION } from "../resources/scylla-cluster.ts";
 import type { Log } from "../shared/log.ts";
@@ -6,7 +8,7 @@ import { CRDS } from "./clusters.ts";
 import { Watcher } from "./watcher.ts";
 
 const LEASE_NAME = "scylla-manager-controller-lock";
-const TASK_CRD = "scylladbmanagertasks.scylla.scylladb.com";
+const TASK_CRD = crdNameOf(MANAGER_TASK);
 /** A restart of the controller lets its Lease go too, and the standby looks only every 10 seconds. */
 const SUCCESSOR_WAIT_MS = 30_000;
 const EXPIRY_CHECK_MS = 1000;

@@ -13,6 +13,9 @@ export const SCYLLA_CLUSTER = {
 /** Turns off the Operator's own sync for a cluster, from 1.18. */
 export const RELEASE_ANNOTATION = "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration";
 
+export const isReleased = (annotations: Record<string, unknown> = {}): boolean =>
+  annotations[RELEASE_ANNOTATION] === "true";
+
 /** A task as the user wrote it. The schema is the Operator's, so nothing in it is trusted before `desiredTasks`. */
 export type TaskSpec = Record<string, unknown>;
 

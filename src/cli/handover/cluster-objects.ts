@@ -3,7 +3,7 @@ import { CLUSTERS } from "../../kubernetes/clusters.ts";
 import { type Resource, resourceOf, resourcePath } from "../../kubernetes/watcher.ts";
 import { DATACENTER_KIND, MANAGER_TASK } from "../../resources/manager-task.ts";
 import type { ObjectName } from "../../resources/names.ts";
-import { type ClusterSpec, RELEASE_ANNOTATION, SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
+import { type ClusterSpec, isReleased, SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
 import { type KubernetesObject, list } from "./kubernetes.ts";
 
 export const MANAGER_TASKS = resourceOf(MANAGER_TASK);
@@ -53,8 +53,7 @@ export const nameOf = ({ metadata }: KubernetesObject): ObjectName => ({
   name: metadata.name,
 });
 
-export const isAnnotated = ({ metadata }: KubernetesObject): boolean =>
-  metadata.annotations?.[RELEASE_ANNOTATION] === "true";
+export const isAnnotated = ({ metadata }: KubernetesObject): boolean => isReleased(metadata.annotations);
 
 export const isReconciled = ({ metadata, status }: Reconciled): boolean =>
   status?.observedGeneration === metadata.generation;
