@@ -1,6 +1,7 @@
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { HttpClient } from "../shared/http-client.ts";
+import type { AxiosRequestConfig } from "axios";
+import { HttpClient, NoAnswer } from "../shared/http-client.ts";
 import { parseJson } from "../shared/json.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 import { type WatchStream, WatchTransport } from "./watch-transport.ts";
@@ -47,6 +48,9 @@ const CREDENTIALS_LIFETIME_MS = 60_000;
 const CONNECTIONS = 16;
 const ATTEMPTS = 3;
 const LONGEST_RETRY_AFTER_S = 5;
+/** A silence takes this long to find, so what is found sooner after a drop is the same one. */
+const DROP_GAP_MS = 10_000;
+const DROPPED = "ECONNABORTED";
 
 interface Connection extends Credentials {
   requests: HttpClient;
@@ -63,6 +67,7 @@ export class KubernetesApi {
   #connection: Connection | undefined;
   #renewal: Promise<Connection> | undefined;
   #renewAt = 0;
+  #droppedAt = -Infinity;
 
   constructor(private readonly readCredentials: CredentialSource) {}
 
@@ -74,7 +79,7 @@ export class KubernetesApi {
   async request<Reply>({ method = "GET", path, body, accept }: ApiRequest): Promise<Reply> {
     const contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const data = await this.#withRetries<string>(({ requests, headers }) =>
-      requests.request({
+      sendOnPool(requests, {
         method,
         url: path,
         headers: { ...headers, accept: accept ?? "application/json", "content-type": contentType },
@@ -102,6 +107,14 @@ export class KubernetesApi {
       const reply = await watches.open({ path, headers: { ...headers, accept }, signal });
       return reply.status < 300 ? reply : { ...reply, data: await text(reply.data.events) };
     });
+  }
+
+  /** For when a watch has gone silent. The other connections went the same way, and each would take a timeout to tell. */
+  dropConnections(): void {
+    if (performance.now() - this.#droppedAt < DROP_GAP_MS) return;
+    this.#droppedAt = performance.now();
+    this.#connection?.requests.reconnect(DROPPED);
+    this.#connection?.watches.reconnect();
   }
 
   /** `send` must give the body of a failure as text. */
@@ -150,5 +163,17 @@ export class KubernetesApi {
     }
     this.#renewAt = Date.now() + CREDENTIALS_LIFETIME_MS;
     return this.#connection;
+  }
+}
+
+async function sendOnPool(client: HttpClient, request: AxiosRequestConfig): Promise<Answer> {
+  try {
+    return await client.request(request);
+  } catch (error) {
+    const code = error instanceof NoAnswer ? error.code : undefined;
+    if (code === DROPPED && request.method === "GET") return client.request(request);
+    // The request may only have been slow, so others that are under way are left to finish.
+    if (code === "ETIMEDOUT") client.reconnect();
+    throw error;
   }
 }

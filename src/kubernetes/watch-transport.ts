@@ -56,6 +56,11 @@ export class WatchTransport {
     return this.#openUnpinged(request);
   }
 
+  /** The next watch gets no connection that has lain idle. */
+  reconnect(): void {
+    this.#http1.reconnect();
+  }
+
   /** Watches that are open may finish. */
   close(): Promise<void> {
     return this.#http1.close();

@@ -189,17 +189,22 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     const query = { watch: true, allowWatchBookmarks: true };
     const ending = new AbortController();
     const end = () => ending.abort(new KubernetesError("the watch went silent"));
-    let silence = setTimeout(end, OPENING_MS).unref();
+    const giveUp = () => {
+      this.api.dropConnections();
+      end();
+    };
+    let silence = setTimeout(giveUp, OPENING_MS).unref();
     stop.addEventListener("abort", end);
     try {
       const path = this.#path(namespace, { ...query, resourceVersion: position.version });
       const accept = this.options.metadataOnly ? METADATA_ONLY : undefined;
       const { events, seconds } = await this.api.stream({ path, accept }, ending.signal);
       clearTimeout(silence);
-      silence = setTimeout(end, seconds * 1000 + GRACE_MS).unref();
+      silence = setTimeout(giveUp, seconds * 1000 + GRACE_MS).unref();
       this.#setOutage(namespace, undefined);
       // Dropping the watch raises an error on both, after the loop has stopped listening for it.
-      const lines = createInterface({ input: events.on("error", () => {}) }).on("error", () => {});
+      events.on("error", ({ code }: NodeJS.ErrnoException) => code === "ETIMEDOUT" && this.api.dropConnections());
+      const lines = createInterface({ input: events }).on("error", () => {});
       // An HTTP/2 stream that loses its connection may close with neither an end nor an error.
       events.on("close", () => lines.close());
       for await (const line of lines) {

@@ -19,14 +19,14 @@ type Answer = Pick<AxiosResponse, "status" | "data"> & { headers: Dispatcher.Res
  * take a token elsewhere. It also sends a path as it is given, and takes far less CPU.
  */
 export class HttpClient extends Axios {
-  readonly #pool: Pool;
+  #pool: Pool;
+  readonly #newPool: () => Pool;
 
   constructor(baseUrl: string | URL, options: Pool.Options) {
     const { origin, pathname } = new URL(baseUrl);
     const basePath = pathname.replace(/\/+$/, "");
-    const pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, ...options });
     super({
-      async adapter(config) {
+      adapter: async (config) => {
         const request = {
           method: (config.method ?? "get").toUpperCase(),
           path: basePath + config.url,
@@ -34,10 +34,18 @@ export class HttpClient extends Axios {
           body: config.data,
         };
         const read = config.responseType === "stream" ? openStream : readText;
-        return { ...(await read(pool, request, config)), statusText: "", config } as AxiosResponse;
+        return { ...(await read(this.#pool, request, config)), statusText: "", config } as AxiosResponse;
       },
     });
-    this.#pool = pool;
+    this.#newPool = () => new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, ...options });
+    this.#pool = this.#newPool();
+  }
+
+  /** Later requests get new connections. Those that are under way may finish, or else fail with the code given. */
+  reconnect(failureCode?: string): void {
+    const old = this.#pool;
+    this.#pool = this.#newPool();
+    (failureCode ? old.destroy(new NoAnswer(failureCode)) : old.close()).catch(() => {});
   }
 
   /** Requests that are under way may finish. */

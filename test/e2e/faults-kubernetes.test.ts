@@ -7,7 +7,7 @@ import { startRelay } from "../support/relay.ts";
 import { NIGHTLY, useStack } from "../support/stack.ts";
 
 vi.setConfig({ maxConcurrency: 5 });
-const stack = useStack();
+const stack = useStack({ policies: true });
 
 async function openBehindProxy(context) {
   const proxy = await startApiProxy(stack.kube);
@@ -17,14 +17,15 @@ async function openBehindProxy(context) {
 }
 
 describe.concurrent("the API server", () => {
-  test("leaves the watch silent", async (context) => {
+  test("leaves every connection silent, and no request waits on one once a watch has shown that", async (context) => {
     const relay = await startRelay(stack.kube.url);
     context.onTestFinished(() => relay.close());
     const KUBECONFIG = await stack.kube.writeKubeconfig({ server: relay.url });
     const site = await openSyncedSite(stack, context, { KUBECONFIG });
-    relay.silence(({ offersHttp2 }) => offersHttp2);
+    relay.silence();
     await site.editTwoTasks();
     await site.expectUnharmed();
+    context.expect(site.service.output()).not.toContain("unreachable (ETIMEDOUT)");
   });
 
   test("stops taking the service account's token, which has been replaced in its file", async (context) => {

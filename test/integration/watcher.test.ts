@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { startApiProxy } from "../../dev/soak/api-proxy.ts";
 import { bodyOf, ensureNamespace } from "../../dev/stack/api-client.ts";
@@ -154,6 +155,38 @@ test("over HTTP/2, keeps a watch whose pings are answered, and replaces one whos
   await holds({ [`${namespace}/a`]: "unseen" });
   expect([watches.mock.calls.length, lists.mock.calls.length]).toEqual([2, 1]);
   expect(log.warn.mock.calls).toMatchObject([[{ error: "configmaps: the watch went silent" }, expect.anything()]]);
+});
+
+async function openSilencedApi() {
+  const relay = await startRelay(kube.url);
+  onTestFinished(() => relay.close());
+  const kubeconfig = await kube.writeKubeconfig({ server: relay.url });
+  const api = new KubernetesApi(() => readCredentials(kubeconfig));
+  const read = () => api.request({ path: "/api" });
+  await Promise.all([read(), read(), read()]);
+  relay.silence();
+  return { api, read };
+}
+
+test("when the connections are dropped, a read that was under way is sent again, and a write is not", async () => {
+  const { api, read } = await openSilencedApi();
+  const write = api.request({ method: "POST", path: "/api/v1/namespaces", body: { metadata: { name: "once" } } });
+  const outcomes = Promise.allSettled([read(), write]);
+  await setImmediate();
+  api.dropConnections();
+  expect(await outcomes).toMatchObject([{ value: { kind: "APIVersions" } }, { status: "rejected" }]);
+});
+
+test("after one request has timed out, no other is sent on the connections beside it", async () => {
+  const { read } = await openSilencedApi();
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => vi.useRealTimers());
+  const first = read();
+  await setImmediate();
+  vi.advanceTimersByTime(15_000);
+  await expect(first).rejects.toThrow("ETIMEDOUT");
+  vi.useRealTimers();
+  expect(await Promise.all([read(), read(), read()])).toMatchObject(Array(3).fill({ kind: "APIVersions" }));
 });
 
 test("takes an optional kind that is not installed for empty, and finds it later; a required one is an outage", async () => {
