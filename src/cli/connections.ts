@@ -10,6 +10,7 @@ import type { NewManagerClient } from "../manager/client.ts";
 import { ManagerClient } from "../manager/client.ts";
 import type { CallResult } from "../manager/transport.ts";
 import { ManagerTransport } from "../manager/transport.ts";
+import { Bulletin } from "../queue/bulletin.ts";
 import { Claims } from "../queue/claims.ts";
 import { KeyQueue } from "../queue/key-queue.ts";
 import { connectFailingFast } from "../queue/redis.ts";
@@ -36,7 +37,8 @@ export function connect(
   const redis = connectFailingFast(settings.redis, prefix);
   const slots = new Slots(throttle);
   const transport = new ManagerTransport(settings.manager);
-  const breaker = new Breaker(() => new ManagerClient(transport, { afterCall: onCall }).probe());
+  const outages = new Bulletin(redis, `${statePrefix}:manager-outage`);
+  const breaker = new Breaker(() => new ManagerClient(transport, { afterCall: onCall }).probe(), outages);
   const newManagerClient: NewManagerClient = (hooks = {}) => {
     const afterCall = (result: CallResult) => {
       hooks.afterCall?.(result);

@@ -8,6 +8,14 @@ const PROBE_EVERY_MS = 1000;
 const EARLY_PROBE_AFTER_MS = 500;
 /** A shorter outage is left to the clusters that met it: to tell the whole fleet costs two writes for each. */
 const TELL_FLEET_AFTER_MS = 1000;
+/** Another replica has sat out a whole probe already. */
+const CONFIRM_WITHIN_MS = 1000;
+
+/** The other replicas, which are told the cause of an outage. */
+interface Peers {
+  post(message: string): void;
+  listen(hear: (message: string) => void): void;
+}
 
 /**
  * Stops all calls while Manager is down. A failed or slow call only prompts a probe, which asks about no real cluster.
@@ -22,7 +30,12 @@ export class Breaker {
   #answeredAt = -Infinity;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly probe: () => Promise<unknown>) {}
+  constructor(
+    private readonly probe: () => Promise<unknown>,
+    private readonly peers: Peers,
+  ) {
+    peers.listen((message) => void this.#confirm(message));
+  }
 
   /** Aborts once Manager is found to be down, so that no read sits out its own timeout. */
   get signal(): AbortSignal {
@@ -42,6 +55,16 @@ export class Breaker {
   suspect = (): void => {
     if (!this.#outage && this.#latest?.isOver !== false) this.#probeAfter(this.#untilProbe(PROBE_EVERY_MS));
   };
+
+  /** A peer's word is not enough, since it alone may be cut off from Manager. */
+  async #confirm(message: string): Promise<void> {
+    if (this.#outage) return;
+    const at = performance.now();
+    this.#sendProbe();
+    await sleep(CONFIRM_WITHIN_MS, undefined, { ref: false });
+    // The peer has started the sweep that tells the fleet.
+    if (!this.#outage) this.#open(message, at, true);
+  }
 
   #untilProbe(gapMs: number): number {
     return Math.max(0, (this.#latest?.at ?? -Infinity) + gapMs - performance.now());
@@ -69,17 +92,18 @@ export class Breaker {
     if (this.#outage) this.#probeAfter(PROBE_EVERY_MS);
   }
 
-  #open(message: string, probedAt: number): void {
+  #open(message: string, probedAt: number, isTold = false): void {
     if (probedAt < this.#answeredAt) return;
     if (!this.#outage) {
       this.#reads.abort(new ManagerOutage(message));
       this.#reads = newSwitch();
     }
     // The first cause stays, or a Manager that fails in changing ways would have every status rewritten each time.
-    this.#outage ??= { message, since: probedAt, isTold: false };
+    this.#outage ??= { message, since: probedAt, isTold };
     this.#probeAfter(this.#untilProbe(PROBE_EVERY_MS));
     if (this.#outage.isTold || performance.now() - this.#outage.since < TELL_FLEET_AFTER_MS) return;
     this.#outage.isTold = true;
+    this.peers.post(this.#outage.message);
     this.onChange();
   }
 
