@@ -30,6 +30,16 @@ beforeAll(async () => {
 });
 afterAll(() => kube?.close());
 
+test("an authority for an outside Redis is refused while its Secret's URL has no TLS", async () => {
+  const secrets = "/api/v1/namespaces/ops/secrets";
+  const redis = ["--set=redis.externalSecret=queue", "--set=redis.caSecret=authority"];
+  const upgrade = () => helmOn(kube, ["upgrade", "sync", CHART, "--namespace=ops", "--dry-run=server", ...redis]);
+  await kube.request("POST", secrets, { metadata: { name: "queue" }, stringData: { url: "redis://redis.example" } });
+  await expect(upgrade()).rejects.toThrow(/redis.caSecret is for TLS, .* Secret queue must begin with rediss:/);
+  await kube.request("PATCH", `${secrets}/queue`, { stringData: { url: "rediss://redis.example" } });
+  expect(await upgrade()).toContain("REDIS_CA_FILE");
+});
+
 test("an upgrade changes the workload and keeps the Redis password", async () => {
   const password = async () =>
     atob((await kube.request("GET", `/api/v1/namespaces/ops/secrets/${REDIS}`)).body.data.password);

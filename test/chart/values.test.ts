@@ -13,10 +13,39 @@ describe("values.schema.json", () => {
     ["onDelete", { onDelete: "delete" }],
     ["resyncInterval", { resyncInterval: "60" }],
     ["watchNamespaces", { watchNamespaces: ["a,b"] }],
+    ["sentinels", { redis: { externalSecret: "queue", sentinels: ["redis://a:26379"] } }],
+    ["tlsServerName", { redis: { externalSecret: "queue", tlsServerName: "10.0.0.1" } }],
     ["values", { labelSelector: { matchExpressions: [{ key: "tier", operator: "In" }] } }],
   ])("refuses a bad %s, and names it", async ([name, values]) => {
     await expect(render(values)).rejects.toThrow(new RegExp(`schema[^]*${name}`));
   });
+});
+
+const redisWith = (maxmemory, memory) => ({ redis: { maxmemory, resources: { limits: { memory } } } });
+
+test.for([
+  [{ resyncInterval: "8d" }, /resyncInterval is 8d; .* from 1s to 7d/],
+  [{ resyncInterval: "6d24h1s" }, /resyncInterval is 6d24h1s/],
+  [{ resyncInterval: "1.5s" }, /whole seconds/],
+  [{ manager: { timeout: "0s" } }, /manager.timeout is 0s/],
+  [{ redis: { caSecret: "authority" } }, /redis.caSecret needs redis.externalSecret/],
+  [{ redis: { sentinels: ["a:26379"] } }, /redis.sentinels needs redis.externalSecret/],
+  [{ redis: { maxmemory: "1gb" } }, /redis.maxmemory is 1gb; .* 256Mi/],
+  [{ redis: { maxmemory: "0mb" } }, /must be above 0/],
+  [redisWith("192mb", "200M"), /redis.maxmemory/],
+  [redisWith("192mb", 200_000_000), /redis.maxmemory/],
+])("refuses %j, which would not run", async ([values, cause]) => {
+  await expect(render(values)).rejects.toThrow(cause);
+});
+
+test.for([
+  { resyncInterval: "7d", manager: { timeout: "0.1m" } },
+  redisWith("1gb", "1.5Gi"),
+  redisWith("1gb", null),
+  { redis: { resources: null } },
+  { redis: { externalSecret: "queue", maxmemory: "1gb" } },
+])("takes %j", async (values) => {
+  expect(podOf(await render(values)).containers).toHaveLength(1);
 });
 
 test("settings become the service's variables", async () => {

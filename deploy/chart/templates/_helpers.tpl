@@ -136,3 +136,56 @@ on
 unsupported
 {{- end -}}
 {{- end }}
+
+{{/* Takes a value's `name` and `text`. The schema has checked its form. */}}
+{{- define "sync.checkDuration" -}}
+{{- $seconds := 0.0 -}}
+{{- range regexFindAll `[0-9.]+[smhd]` .text -1 -}}
+{{- $seconds = mulf (trimAll "smhd" .) (get (dict "s" 1 "m" 60 "h" 3600 "d" 86400) (trunc -1 .)) | addf $seconds -}}
+{{- end -}}
+{{- if and .text (or (lt $seconds 1.0) (gt $seconds 604800.0) (ne $seconds (floor $seconds))) -}}
+{{- fail (printf "%s is %s; expected whole seconds from 1s to 7d, such as 30s, 2m or 1h" .name .text) -}}
+{{- end -}}
+{{- end }}
+
+{{/* A Kubernetes quantity or a size of Redis's, in bytes. 0 for a unit that no memory is given in. */}}
+{{- define "sync.bytes" -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 "kb" 1024 "mb" 1048576 "gb" 1073741824 -}}
+{{- $number := regexFind `^[0-9.]+([eE][-+]?[0-9]+)?` (toString .) -}}
+{{- mulf $number (get $units (trimPrefix $number (toString .))) | int64 -}}
+{{- end }}
+
+{{- define "sync.checkOwnRedis" -}}
+{{- range $name, $value := pick . "sentinels" "caSecret" "clientCertSecret" "tlsServerName" -}}
+{{- if $value -}}
+{{- fail (printf "redis.%s needs redis.externalSecret, since the chart's own Redis has neither TLS nor Sentinels" $name) -}}
+{{- end -}}
+{{- end -}}
+{{- $limit := ((.resources).limits).memory | default 0 -}}
+{{- $limitBytes := include "sync.bytes" $limit | int64 -}}
+{{- $maxBytes := include "sync.bytes" .maxmemory | int64 -}}
+{{- if and $limitBytes (or (not $maxBytes) (ge $maxBytes $limitBytes)) -}}
+{{- fail (printf "redis.maxmemory is %v; it must be above 0 and below redis.resources.limits.memory, which is %v, or Redis is killed when it fills" .maxmemory $limit) -}}
+{{- end -}}
+{{- end }}
+
+{{/* The URL is known only where Helm can read the Secret, which `helm template` cannot. */}}
+{{- define "sync.checkOutsideRedis" -}}
+{{- $redis := .Values.redis -}}
+{{- range $name, $value := pick $redis "caSecret" "clientCertSecret" "tlsServerName" -}}
+{{- if and $value (lookup "v1" "Secret" $.Release.Namespace $redis.externalSecret | dig "data" "url" "" | b64dec | trim | hasPrefix "redis://") -}}
+{{- fail (printf "redis.%s is for TLS, so the url in the Secret %s must begin with rediss://" $name $redis.externalSecret) -}}
+{{- end -}}
+{{- end -}}
+{{- end }}
+
+{{/* Refuses values that would not run, and that the schema cannot tell. */}}
+{{- define "sync.checkValues" -}}
+{{- include "sync.checkDuration" (dict "name" "resyncInterval" "text" (.Values.resyncInterval | default "")) -}}
+{{- include "sync.checkDuration" (dict "name" "manager.timeout" "text" (.Values.manager.timeout | default "")) -}}
+{{- if .Values.redis.externalSecret -}}
+{{- include "sync.checkOutsideRedis" . -}}
+{{- else -}}
+{{- include "sync.checkOwnRedis" .Values.redis -}}
+{{- end -}}
+{{- end }}

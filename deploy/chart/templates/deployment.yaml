@@ -1,3 +1,4 @@
+{{- include "sync.checkValues" . }}
 {{- $values := .Values }}
 {{- $scheme := empty $values.tlsSecret | ternary "HTTP" "HTTPS" }}
 {{- $settings := dict
