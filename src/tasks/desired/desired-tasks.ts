@@ -32,10 +32,17 @@ export interface DesiredTask {
 
 const UUID = /^(?:urn:uuid:|\{)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?$/i;
 
-const sizeOf = (spec: ClusterSpec) => ({
-  count: TASK_LISTS.reduce((sum, list) => sum + spec[list].length, 0),
-  kib: Math.ceil(Buffer.byteLength(JSON.stringify(spec)) / 1024),
-});
+/** A spec is replaced and never changed, and the watch's copy serves one sync after another. */
+const sizes = new WeakMap<ClusterSpec, { count: number; kib: number }>();
+
+function sizeOf(spec: ClusterSpec) {
+  const size = sizes.get(spec) ?? {
+    count: TASK_LISTS.reduce((sum, list) => sum + spec[list].length, 0),
+    kib: Math.ceil(Buffer.byteLength(JSON.stringify(spec)) / 1024),
+  };
+  sizes.set(spec, size);
+  return size;
+}
 
 /** Its size as a share of the limits. Work on a spec of weight 1 takes about ten megabytes. */
 export function weightOf(spec: ClusterSpec | undefined): number {
