@@ -1,7 +1,7 @@
 import { describe, test } from "vitest";
 import { MAX_LIST_ITEMS, MAX_TASKS, MAX_VALUE_LENGTH } from "../../src/resources/limits.ts";
 import { HOURLY, openSyncedSite } from "../support/faults.ts";
-import { NIGHTLY, useStack } from "../support/stack.ts";
+import { NIGHTLY, useStack, WEEKLY } from "../support/stack.ts";
 
 const stack = useStack();
 const many = (count, task) => Array.from({ length: count }, (_, index) => ({ ...task, name: `task-${index}` }));
@@ -29,6 +29,26 @@ describe.concurrent("limits", () => {
     await expect.poll(async () => (await site.status("big")).backups[0]).toMatchObject({ id, error });
     expect(site.writes()).toHaveLength(writes);
     await site.editTwoTasks();
+    await site.expectUnharmed();
+  });
+
+  test("a spec that is refused leaves in status the running tasks that it does not list", async (context) => {
+    const { expect } = context;
+    const site = await openSyncedSite(stack, context);
+    const { backups, repairs } = await site.status();
+    await site.edit({ backups: many(MAX_TASKS + 1, HOURLY), repairs: [] });
+    const error = expect.stringContaining("the limit is");
+    const expected = {
+      backups: [
+        { name: "task-0", error },
+        { ...backups[0], error },
+      ],
+      repairs: [{ ...repairs[0], error }],
+    };
+    await site.statusShows(expected);
+    await site.expectRest();
+    expect(await site.status()).toMatchObject(expected);
+    await site.edit({ backups: [NIGHTLY], repairs: [WEEKLY] });
     await site.expectUnharmed();
   });
 

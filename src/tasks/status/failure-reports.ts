@@ -13,7 +13,8 @@ import type { TaskReports } from "./task-reports.ts";
 /** For a sync that learnt nothing of Manager's tasks: what was known stays, and every task shows the failure. */
 export function reportFailure(cluster: ScyllaCluster, error: string, earlier: Earlier): TaskReports {
   const reports: TaskReports = { entries: perList(() => []), tasks: [], notices: [] };
-  const desired = desiredTasks(specError(cluster.spec) ? worthReporting(cluster) : cluster.spec, earlier.policy?.spec);
+  const spec = specError(cluster.spec) ? worthReporting(cluster, earlier) : cluster.spec;
+  const desired = desiredTasks(spec, earlier.policy?.spec);
   for (const type of TASK_TYPES) {
     const tasks = desired.filter((task) => task.type === type);
     // An id follows a rename here too, or an edit after it would leave nothing to know the task by.
@@ -37,11 +38,15 @@ export function reportFailure(cluster: ScyllaCluster, error: string, earlier: Ea
 const digestToKeep = (task: DesiredTask, id: string | undefined, report: TaskReport | undefined) =>
   id && !report?.digest ? undefined : (task.digest ?? report?.digest);
 
-/** Of a spec that is too large, the tasks that status has, and one more to carry the error. Status must still fit. */
-const worthReporting = ({ spec, status }: ScyllaCluster): ClusterSpec =>
-  perList((list) => {
-    const known = byName(status[list].filter(({ id }) => id));
-    return spec[list].filter(({ name }, index) => index === 0 || known.delete(String(name)));
+/**
+ * For a spec that is too large: the tasks that Manager has, since they run on whether it lists them or not, and its
+ * first, to carry the error. Status must still fit.
+ */
+const worthReporting = (cluster: ScyllaCluster, earlier: Earlier): ClusterSpec =>
+  perList((list, type) => {
+    const running = new Set(knownTasks(type, cluster, earlier).flatMap(({ id, name }) => (id ? name : [])));
+    const listed = cluster.spec[list].filter(({ name }, index) => running.delete(String(name)) || index === 0);
+    return [...listed, ...[...running].map((name) => ({ name }))];
   });
 
 interface Earlier {
