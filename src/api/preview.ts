@@ -132,7 +132,7 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
     managerId: held?.id ?? null,
     error: tooOld ?? noToken ?? null,
     notices: [
-      ...loginErrors(logins),
+      ...loginErrors(logins).map(({ message }) => message),
       ...unmatched.map((entry) => `the policy's ${describeTask(entry)} matches no task`),
     ],
     registration: { action: held ? action : "create", changes },

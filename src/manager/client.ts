@@ -112,10 +112,12 @@ export class ManagerClient {
     await this.#call({ method: "DELETE", path: clusterPath(id) }, { ...noBody, tolerate: isNotFound });
   }
 
-  async deleteClusterSecret(id: string, secret: wire.ClusterSecret): Promise<void> {
+  /** False where this Manager cannot be asked. One that was downgraded may hold the secret all the same. */
+  async deleteClusterSecret(id: string, secret: wire.ClusterSecret): Promise<boolean> {
     // A Manager that does not know the parameter deletes the whole cluster.
-    if (secret === "alternator_creds" && !(await this.#knowsAlternator())) return;
+    if (secret === "alternator_creds" && !(await this.#knowsAlternator())) return false;
     await this.#call({ method: "DELETE", path: `${clusterPath(id)}?${secret}=true` }, noBody);
+    return true;
   }
 
   /** Backups and repairs, disabled ones too. Undefined if there is no such cluster. */

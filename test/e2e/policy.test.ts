@@ -168,7 +168,7 @@ describe.concurrent("a policy", () => {
     await site.expectRest();
   });
 
-  test("sends Alternator's credentials to a Manager that knows them, and never asks an older one to delete them", async (context) => {
+  test("sends Alternator's credentials to a Manager that knows them, and deletes them only once it does", async (context) => {
     const { expect } = context;
     const site = await syncedSite(context, { env: { RESYNC_INTERVAL: "1s" } });
     const held = () => site.manager.cluster(site.key());
@@ -176,6 +176,7 @@ describe.concurrent("a policy", () => {
     await putSecret(site, "dynamo", { accessKeyId: "manager", secretAccessKey: "salted-hash\n" });
     site.manager.setVersion("3.6.0");
     const [ready] = (await apply(site, expect, spec)).status.conditions;
+    expect(ready.reason).toBe("AlternatorError");
     expect(ready.message).toMatch(/alternator\.credentialsSecret: .* from version 3\.7/);
 
     site.manager.setVersion("3.7.0");
@@ -189,8 +190,13 @@ describe.concurrent("a policy", () => {
     await apply(site, expect, spec);
     site.manager.setVersion("3.6.0");
     site.manager.clearRequests();
-    await apply(site, expect, { suspend: false });
-    expect(site.writes().map(({ method }) => method)).toEqual(["PUT"]);
+    expect(conditions(await apply(site, expect, { suspend: false })).Ready).toBe("False AlternatorError");
+    expect(site.writes().filter(({ method }) => method === "DELETE")).toEqual([]);
+    site.manager.setVersion("3.7.0");
+    await expect.poll(() => held().alternator_access_key_id).toBeUndefined();
+    await expect.poll(async () => conditions(await site.readPolicy()).Ready).toBe("True InSync");
+    const missing = { alternator: { credentialsSecret: "missing" } };
+    expect(conditions(await apply(site, expect, missing)).Ready).toBe("False AlternatorError");
   });
 
   test("is not Ready while the database refuses its password, which Manager takes without a word", async (context) => {

@@ -5,6 +5,7 @@ import { LABEL, readList, withLabels, writeList } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
 import type { Database } from "../../tasks/plan/database.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
+import type { Notice } from "../../tasks/status/report.ts";
 
 /** One Secret that a policy can name. */
 interface Login {
@@ -66,8 +67,16 @@ export async function readLoginSecrets(secrets: Secrets, policy: Policy | undefi
   return Object.fromEntries(await Promise.all(PARTS.map(async (part) => [part, await read(LOGINS[part])])));
 }
 
-export const loginErrors = (secrets: LoginSecrets): string[] =>
-  Object.values(secrets).flatMap((secret) => (secret instanceof SecretError ? [secret.message] : []));
+export const loginNotice = (part: ClusterSecret, message: string): Notice => ({
+  reason: part === "alternator_creds" ? "AlternatorError" : "CqlError",
+  message,
+});
+
+export const loginErrors = (secrets: LoginSecrets): Notice[] =>
+  PARTS.flatMap((part) => {
+    const secret = secrets[part];
+    return secret instanceof SecretError ? loginNotice(part, secret.message) : [];
+  });
 
 /** The parts that were sent to Manager, and that someone has deleted there. */
 export const lostLogins = ({ labels }: Pick<Registration, "labels">, present: ClusterSecret[]): ClusterSecret[] =>

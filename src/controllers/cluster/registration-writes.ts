@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { SecretError } from "../../kubernetes/secrets.ts";
 import type { ManagerClient } from "../../manager/client.ts";
+import { ManagerRefusal } from "../../manager/errors.ts";
 import { LABEL, readList, withLabels, writeList } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
 import type { Change } from "../../tasks/plan/diff.ts";
+import type { Notice } from "../../tasks/status/report.ts";
 import type { Attempts } from "./attempts.ts";
 import type { ClusterPlanner, Plan } from "./cluster-plan.ts";
 import type { LoginWrite } from "./logins.ts";
-import { describeLoginWrite, inheritedLoginRemovals, planLogins } from "./logins.ts";
+import { describeLoginWrite, inheritedLoginRemovals, loginNotice, planLogins } from "./logins.ts";
 
 /** A sync's writes to the cluster's registration. What was done stays on record here if an outage cuts it short. */
 export class RegistrationWrites {
@@ -16,7 +18,7 @@ export class RegistrationWrites {
   /** Of a registration that was there before. */
   changes: Change[] | undefined;
   readonly loginChanges: Change[] = [];
-  readonly loginRefusals: string[] = [];
+  readonly loginRefusals: Notice[] = [];
   /** The id that the cluster has just given up. */
   formerId: string | undefined;
 
@@ -68,11 +70,11 @@ export class RegistrationWrites {
     this.planner.stopped = new Set(readList(records[LABEL.suspendedTasks]));
     if (changed.length === 0 || this.attempts.isRefused(RECORDS)) return !isVital(changed, inheritedSecrets);
 
-    const removals = inheritedLoginRemovals(held, inheritedSecrets);
-    const recorded = { ...held, labels: withLabels(held.labels, records) };
-    const desired = removals.reduce((registration, removal) => removal.apply(registration), recorded);
+    let desired = { ...held, labels: withLabels(held.labels, records) };
     const refusal = await this.attempts.attemptOrGoOn(RECORDS, [records], async () => {
-      for (const { part } of removals) await this.manager.deleteClusterSecret(held.id, part);
+      for (const removal of inheritedLoginRemovals(held, inheritedSecrets)) {
+        if (await this.manager.deleteClusterSecret(held.id, removal.part)) desired = removal.apply(desired);
+      }
       await this.manager.updateCluster(desired);
     });
     if (!refusal) this.planner.registration = desired;
@@ -103,11 +105,12 @@ export class RegistrationWrites {
     if (this.attempts.isRefused(part)) return false;
     const refusal = await this.attempts.attempt(part, [version], async () => {
       // Before the label goes, which is all that says whose they are.
-      if (!values) await this.manager.deleteClusterSecret(registration.id, part);
+      if (!values && !(await this.manager.deleteClusterSecret(registration.id, part)))
+        throw new ManagerRefusal("it still has the keys, and deletes them only from version 3.7; upgrade it");
       await this.manager.updateCluster(registration, values);
     });
     if (refusal) {
-      this.loginRefusals.push(`Manager refused ${field}: ${refusal}`);
+      this.loginRefusals.push(loginNotice(part, `Manager refused ${field}: ${refusal}`));
       return false;
     }
     this.planner.lostLogins.delete(part);

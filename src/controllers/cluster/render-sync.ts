@@ -7,7 +7,7 @@ import { reportFailure } from "../../tasks/status/failure-reports.ts";
 import type { Notice, Report } from "../../tasks/status/report.ts";
 import type { StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
 import { reportResults } from "../../tasks/status/task-reports.ts";
-import { loginErrors } from "./logins.ts";
+import { loginErrors, loginNotice } from "./logins.ts";
 import type { SyncRecord } from "./reporter.ts";
 import { recordedId } from "./reporter.ts";
 import { recallRuns } from "./run-facts.ts";
@@ -53,10 +53,12 @@ const reportUnmanaged = ({ uid, createdAt }: ScyllaCluster, now: number): Report
 
 function loginNotices({ application, state }: SyncRecord): Notice[] {
   if (!application) return [];
-  const messages = [...loginErrors(application.planner.observation.logins), ...application.registration.loginRefusals];
+  const notices = [...loginErrors(application.planner.observation.logins), ...application.registration.loginRefusals];
   if (state.login?.isAccepted === false)
-    messages.push("the database refuses the user name or the password in cql.credentialsSecret");
-  return messages.map((message) => ({ reason: "CqlError", message }));
+    notices.push(
+      loginNotice("cql_creds", "the database refuses the user name or the password in cql.credentialsSecret"),
+    );
+  return notices;
 }
 
 function renderTasks(cluster: ScyllaCluster, record: SyncRecord, error: string | undefined, now: number): TaskReports {

@@ -28,7 +28,8 @@ export interface Judgement {
 export function judgeCluster(report: Report, now: number): Judgement {
   const protection = protectionOf(report, now);
   const verdicts = new Set(report.tasks.filter(countsForCluster).map((task) => verdictOf(task, now)));
-  if (report.error || report.notices.some(({ reason }) => reason === "CqlError")) verdicts.add("error");
+  const hasBadLogin = report.notices.some(({ reason }) => reason === "CqlError" || reason === "AlternatorError");
+  if (report.error || hasBadLogin) verdicts.add("error");
   if (protection.state === "unprotected" && report.expect?.backup !== false) {
     // A cluster that is not in Manager at all is told by its error first, until a deadline has passed.
     const isExcused =

@@ -64,6 +64,7 @@ function readiness(spec: PolicySpec, report: Report, unmatched: { message: strin
     OperatorActive: report.observeOnly ? fieldsAwaitingHandOver(spec) : [],
     ClusterError: report.error ? [report.error] : [],
     CqlError: noticed("CqlError"),
+    AlternatorError: noticed("AlternatorError"),
     TaskError: notInSync.map((task) => ({ message: `${describeTask(task)}: ${task.error?.message}` })),
     UnknownTask: unmatched,
   };

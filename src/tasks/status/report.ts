@@ -4,7 +4,15 @@ import type { Sighting } from "../plan/step.ts";
 
 /** Worth knowing, though nothing may be broken. */
 export interface Notice {
-  reason: "OperatorActive" | "Unmanaged" | "CqlError" | "TaskLeft" | "Unparked" | "StatusNotWritten" | "StatusErased";
+  reason:
+    | "OperatorActive"
+    | "Unmanaged"
+    | "CqlError"
+    | "AlternatorError"
+    | "TaskLeft"
+    | "Unparked"
+    | "StatusNotWritten"
+    | "StatusErased";
   message: string;
 }
 
