@@ -1,42 +1,26 @@
 import { bucketKey, distinctBy, type Location } from "./location.ts";
-import { type Retention, type RetentionMap, staleTags, type Verdict } from "./retention.ts";
+import { type RetentionMap, staleTags, type Verdict } from "./retention.ts";
+import { plainSnapshot, type Snapshot, type StoredSnapshot } from "./snapshot.ts";
 import { tagAt, wholeSecond } from "./tags.ts";
 
-export const BUCKET_STATES = ["ok", "denied", "missing"] as const;
+export const BUCKET_STATES = ["ok", "read-only", "denied", "missing"] as const;
 
 export type BucketState = (typeof BUCKET_STATES)[number];
 
-/** What every node holds of every table. */
-export const TABLE_BYTES = 10_240;
-
 const PURGES_KEPT = 10_000;
 
-export interface Snapshot {
-  /** Its name, without the provider. */
-  bucket: string;
-  clusterId: string;
-  clusterName: string;
-  taskId: string;
-  taskName: string;
-  tag: string;
-  /** The instant that the tag names, in milliseconds. */
-  takenAt: number;
-  /** 1, and one more for each time that the cluster's database had been replaced. */
-  database: number;
-  /** The task's own, when the snapshot was taken. */
-  retention: Retention;
-}
-
-export interface StoredSnapshot extends Omit<Snapshot, "tag"> {
-  /** How many wrote to this bucket. */
-  nodes: number;
-  tables: string[];
+export interface BucketRequests {
+  list: number;
+  head: number;
+  get: number;
 }
 
 export interface Purge extends Verdict {
   snapshot: Snapshot;
   at: number;
   byTaskId: string;
+  /** Whether a restore task that had not ended `DONE` named its tag and bucket. */
+  whileRestoring: boolean;
 }
 
 interface PurgeOrder {
@@ -45,10 +29,17 @@ interface PurgeOrder {
   locations: Location[];
   rules: RetentionMap;
   at: number;
+  isBeingRestored(tag: string, bucket: string): boolean;
 }
 
-export function plainSnapshot({ nodes, tables, retention, ...rest }: StoredSnapshot): Snapshot {
-  return { ...rest, tag: tagAt(rest.takenAt), retention: { ...retention } };
+/** What an agent answers when it cannot write its probe. */
+export function probeRefusal(state: BucketState): string | undefined {
+  if (state === "ok") return undefined;
+  const answer =
+    state === "missing"
+      ? "404 Not Found: <Error><Code>NoSuchBucket</Code><Message>The specified bucket does not exist</Message></Error>"
+      : "403 Forbidden: <Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>";
+  return `giving up after 2 attempts: agent [HTTP 500] operation put: s3 upload: ${answer}`;
 }
 
 function stateByName(name: string): BucketState {
@@ -60,6 +51,7 @@ function stateByName(name: string): BucketState {
 export class Buckets {
   readonly purges: Purge[] = [];
   readonly listeners = new Set<(purge: Purge) => void>();
+  requests: BucketRequests = { list: 0, head: 0, get: 0 };
   private readonly states = new Map<string, BucketState>();
   /** By bucket, then by cluster id, so that a purge costs the same in a fleet of any size. */
   private readonly folders = new Map<string, Map<string, StoredSnapshot[]>>();
@@ -91,8 +83,24 @@ export class Buckets {
     this.folders.set(bucketKey(location), byCluster.set(snapshot.clusterId, [...others, snapshot]));
   }
 
+  remove(doomed: StoredSnapshot[]): void {
+    const gone = new Set(doomed);
+    for (const byCluster of this.folders.values()) {
+      for (const clusterId of new Set(doomed.map(({ clusterId }) => clusterId))) {
+        const kept = byCluster.get(clusterId)?.filter((snapshot) => !gone.has(snapshot));
+        if (kept) byCluster.set(clusterId, kept);
+      }
+    }
+  }
+
+  /** Files a copy in the same bucket, under another cluster. */
+  copy(snapshot: StoredSnapshot, clusterId: string, clusterName: string): void {
+    const byCluster = [...this.folders.values()].find((folder) => folder.get(snapshot.clusterId)?.includes(snapshot));
+    byCluster?.set(clusterId, [...(byCluster.get(clusterId) ?? []), { ...snapshot, clusterId, clusterName }]);
+  }
+
   /** A task's snapshots are counted over all the locations together. */
-  purge({ clusterId, byTaskId, locations, rules, at }: PurgeOrder): void {
+  purge({ clusterId, byTaskId, locations, rules, at, isBeingRestored }: PurgeOrder): void {
     const buckets = distinctBy(locations, bucketKey);
     const snapshots = buckets.flatMap((location) => this.list(location, clusterId));
     const stale = staleTags(snapshots, rules, at);
@@ -104,7 +112,9 @@ export class Buckets {
     for (const snapshot of snapshots) {
       const verdict = stale.get(snapshot.takenAt);
       if (!verdict) continue;
-      this.log({ snapshot: plainSnapshot(snapshot), at, byTaskId, rule: { ...verdict.rule }, reason: verdict.reason });
+      const whileRestoring = isBeingRestored(tagAt(snapshot.takenAt), snapshot.bucket);
+      const { rule, reason } = verdict;
+      this.log({ snapshot: plainSnapshot(snapshot), at, byTaskId, rule: { ...rule }, reason, whileRestoring });
     }
   }
 

@@ -16,14 +16,37 @@ export interface TaskFilter {
   id?: string;
 }
 
+interface Suspension {
+  allowedType: string;
+  interrupted: Task[];
+  /** When each waiting task was to run. */
+  dueAt: Map<Task, number>;
+}
+
+export interface SuspendOptions {
+  allowedType: string;
+  failIfRunning: boolean;
+  noContinue: boolean;
+}
+
+export interface ResumeOptions {
+  startInterrupted: boolean;
+  startMissed: boolean;
+  noContinue: boolean;
+}
+
 const MINUTE_MS = 60_000;
 
 const nameKey = ({ type, name }: Task) => `${type}/${name}`;
 
+/** Such a task runs whenever Manager schedules it anew, even if it was stopped. */
+const awaitsItsOneRun = ({ schedule: { cron, interval, window }, successCount, errorCount }: Task) =>
+  !cron && interval === 0n && window.length > 0 && successCount + errorCount === 0;
+
 /** The tasks under one cluster id. They and the suspension outlive the cluster's deletion. */
 export class ClusterTasks {
   readonly scheduler: Scheduler;
-  suspension: { allowedType: string; interrupted: Task[] } | undefined;
+  suspension: Suspension | undefined;
   private readonly tasks = new Map<string, Task>();
   /** One holder per name, the last stored, so either twin's deletion frees the name. */
   private readonly holders = new Map<string, Task>();
@@ -157,8 +180,9 @@ export class ClusterTasks {
     }
   }
 
-  suspend(allowedType: string, failIfRunning: boolean): void {
-    if (this.suspension) return;
+  /** Resolves when every run has ended, with whether the cluster was not suspended yet. */
+  async suspend({ allowedType, failIfRunning, noContinue }: SuspendOptions): Promise<boolean> {
+    if (this.suspension) return false;
     const interrupted = this.scheduler.running();
     const inTheWay = interrupted.filter(({ type }) => type !== allowedType);
     if (failIfRunning && inTheWay.length > 0) {
@@ -168,18 +192,38 @@ export class ClusterTasks {
           "Use suspend_policy='stop_running_tasks' to stop those tasks before suspending cluster",
       );
     }
-    this.suspension = { allowedType, interrupted };
+    const dueAt = new Map<Task, number>();
+    for (const task of this.everStored()) {
+      const activation = this.scheduler.activation(task);
+      if (activation) dueAt.set(task, msOf(activation.at));
+    }
+    this.suspension = { allowedType, interrupted, dueAt };
     this.scheduler.stopAll();
-    for (const task of this.live()) this.schedule(task, task.schedule, interrupted.includes(task));
+    for (const task of this.scheduler.running()) await this.scheduler.whenIdle(task);
+    for (const task of this.live()) {
+      if (task.type === allowedType) this.schedule(task, task.schedule, interrupted.includes(task));
+      else if (noContinue) this.scheduler.forbidContinuing(task);
+    }
+    return true;
   }
 
-  resume(restartInterrupted: boolean): void {
+  resume({ startInterrupted, startMissed, noContinue }: ResumeOptions): void {
     if (!this.suspension) return;
-    const { allowedType, interrupted } = this.suspension;
+    const { allowedType, interrupted, dueAt } = this.suspension;
+    const now = this.clock.now();
     this.suspension = undefined;
     for (const task of this.live().filter(({ type }) => type !== allowedType)) {
-      this.schedule(task, task.schedule, restartInterrupted && interrupted.includes(task));
+      if (noContinue) this.scheduler.forbidContinuing(task);
+      const wasMissed = startMissed && (dueAt.get(task) ?? now) < now;
+      const runNow = (startInterrupted && interrupted.includes(task)) || wasMissed || awaitsItsOneRun(task);
+      this.schedule(task, task.schedule, runNow);
     }
+  }
+
+  /** What Manager does when it starts. Pending retries are forgotten. */
+  load(): void {
+    for (const task of this.live())
+      this.schedule(task, task.schedule, task.status === "ABORTED" || awaitsItsOneRun(task));
   }
 
   private isSuspended(type: string): boolean {

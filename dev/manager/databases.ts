@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Contents } from "./contents.ts";
 
 /** Never changed in place, so that a run can remember the nodes that it began on. */
 export interface Database {
@@ -9,28 +10,36 @@ export interface Database {
   readonly replacedNodes: readonly string[];
   /** What CQL demands, if anything. */
   readonly password?: string;
+  readonly scyllaVersion: string;
+  /** Unset while it holds what its topology says. */
+  readonly contents?: Contents;
 }
 
 export const nodeIdentity = ({ host, generation, replacedNodes }: Database, address: string) =>
   `${host} ${generation} ${address} ${replacedNodes.filter((replaced) => replaced === address).length}`;
 
-/** Derived, so that a fleet's host ids take no memory. */
-export function hostId(database: Database, address: string): string {
-  const digits = createHash("sha256").update(nodeIdentity(database, address)).digest("hex");
+export function derivedUuid(text: string): string {
+  const digits = createHash("sha256").update(text).digest("hex");
   return digits.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-4$3-8$4-$5");
 }
 
-/** The ScyllaDB clusters, by the host that a registration names. Only those that a control has changed are kept. */
+/** Derived, so that a fleet's host ids take no memory. */
+export const hostId = (database: Database, address: string) => derivedUuid(nodeIdentity(database, address));
+
+/** The ScyllaDB clusters, by the host that a registration names. Only those that have changed are kept. */
 export class Databases {
   private readonly changed = new Map<string, Database>();
 
   at(host: string): Database {
-    return this.changed.get(host) ?? { host, generation: 1, replacedNodes: [] };
+    return this.changed.get(host) ?? { host, generation: 1, replacedNodes: [], scyllaVersion: "2025.4.0" };
   }
 
-  replace(host: string): void {
-    const old = this.at(host);
-    this.changed.set(host, { ...old, generation: old.generation + 1, replacedNodes: [] });
+  change(host: string, changes: Partial<Database>): void {
+    this.changed.set(host, { ...this.at(host), ...changes });
+  }
+
+  replace(host: string, contents: Contents | undefined): void {
+    this.change(host, { generation: this.at(host).generation + 1, replacedNodes: [], contents });
   }
 
   /** Takes the nodes in turn. */
@@ -38,10 +47,6 @@ export class Databases {
     const old = this.at(host);
     const address = addresses[old.replacedNodes.length % addresses.length];
     if (address === undefined) throw new Error(`the database at ${host} has no nodes`);
-    this.changed.set(host, { ...old, replacedNodes: [...old.replacedNodes, address] });
-  }
-
-  setPassword(host: string, password: string | undefined): void {
-    this.changed.set(host, { ...this.at(host), password });
+    this.change(host, { replacedNodes: [...old.replacedNodes, address] });
   }
 }

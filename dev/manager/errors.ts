@@ -31,6 +31,15 @@ export function within<T>(context: string, action: () => T): T {
   }
 }
 
+/** Runs a decoder whose refusals Manager does not mark as bad input. */
+export function unmarked<T>(action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    throw error instanceof ApiError ? failure(error.message) : error;
+  }
+}
+
 export const parseRequest = <T>(parse: () => T): T => within("malformed request", parse);
 
 export const quote = (text: string) => JSON.stringify(text);

@@ -4,7 +4,8 @@ import { isObject, tryJson } from "./go/json.ts";
 import { asUuid } from "./go/scalars.ts";
 import type { Manager } from "./manager.ts";
 import type { LoggedRequest, RequestLog } from "./request-log.ts";
-import { API_PREFIX, type ApiRequest, answer, clusterInPath, errorReply, type Reply } from "./routes.ts";
+import { API_PREFIX, type ApiRequest, errorReply, type Reply } from "./routes/reply.ts";
+import { answer, clusterInPath } from "./routes/router.ts";
 
 export interface Backend {
   manager: Manager;

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { checkBackup } from "./backup-target.ts";
+import { checkBackup } from "./backup/target.ts";
+import { checkValidation } from "./backup/validation.ts";
 import type { Buckets } from "./buckets.ts";
 import { type Clock, sleep } from "./clock.ts";
 import { type Cluster, type ClusterRequest, type Credentials, validateCluster } from "./cluster.ts";
 import { ClusterTasks } from "./cluster-tasks.ts";
+import { firstContents, tablesByKeyspace } from "./contents.ts";
 import type { Databases } from "./databases.ts";
 import { failure, HandlerCrash, invalid, quote, within } from "./errors.ts";
 import { isObject } from "./go/json.ts";
@@ -19,6 +21,9 @@ import {
   type Topology,
 } from "./nodes.ts";
 import { checkRepair } from "./repair-target.ts";
+import { decodeRestore } from "./restore/properties.ts";
+import { restoreDryRun } from "./restore/wire.ts";
+import type { Load, RestoreStage, SchemaLoad } from "./restore/work.ts";
 import { beginJob, type RunMode } from "./runner.ts";
 import { plainCron } from "./schedule.ts";
 import type { BeginJob } from "./scheduler.ts";
@@ -34,6 +39,11 @@ export interface Conditions {
   nodeModes: PerCluster<NodeMode>;
   topologies: PerCluster<Topology>;
   runModes: PerCluster<RunMode>;
+  restoreHolds: PerCluster<RestoreStage | undefined>;
+  restoreFailures: PerCluster<RestoreStage | undefined>;
+  restoreDurations: PerCluster<number>;
+  loads: Load[];
+  schemaLoads: SchemaLoad[];
   databases: Databases;
   buckets: Buckets;
   tags: Tags;
@@ -53,6 +63,7 @@ export class Manager {
   private readonly idsByName = new Map<string, Set<string>>();
   private readonly tasksByClusterId = new Map<string, ClusterTasks>();
   private readonly beginJob: BeginJob = (task, run, afresh) => beginJob(this, task, run, afresh);
+  private readonly restores: Task[] = [];
   private refusedConnections = 0;
 
   constructor(readonly conditions: Conditions) {}
@@ -114,7 +125,9 @@ export class Manager {
   async createTask(registration: Registration, request: Task, hasLeft: () => boolean): Promise<Task> {
     if (request.type === "backup" && !isObject(request.properties)) throw new HandlerCrash();
     await this.checkTask(registration, request, "create task", hasLeft);
-    return within("create task", () => registration.tasks.create(request));
+    const task = within("create task", () => registration.tasks.create(request));
+    if (task.type === "restore") this.restores.push(task);
+    return task;
   }
 
   async updateTask(registration: Registration, task: Task, request: Task, hasLeft: () => boolean): Promise<void> {
@@ -123,8 +136,23 @@ export class Manager {
     within(context, () => registration.tasks.update(task, request));
   }
 
-  stopAllTasks(): void {
-    for (const tasks of this.tasksByClusterId.values()) tasks.scheduler.stopAll();
+  abortAllRuns(): void {
+    for (const tasks of this.tasksByClusterId.values()) tasks.scheduler.abortAll();
+  }
+
+  /** Only what is in Manager's database survives. */
+  restart(): void {
+    this.abortAllRuns();
+    for (const registration of this.registrations.values()) registration.connected = false;
+    for (const tasks of this.tasksByClusterId.values()) tasks.load();
+  }
+
+  /** A deleted task counts while it runs. */
+  isBeingRestored(tag: string, bucket: string): boolean {
+    return this.restores
+      .filter(({ deleted, status }) => (deleted ? status === "RUNNING" : status !== "DONE"))
+      .map(({ properties }) => decodeRestore(properties, this.conditions.release))
+      .some((named) => named.tag === tag && named.locations.some((location) => location.bucket === bucket));
   }
 
   releaseHeldRuns(): void {
@@ -140,10 +168,19 @@ export class Manager {
   /** The cluster behind a registration, whether or not it answers. */
   nodesOf({ cluster, credentials: { password } }: Registration): Nodes {
     const { topologies, nodeModes, databases } = this.conditions;
-    const { datacenters, keyspaces } = topologies.get(cluster.name);
+    const topology = topologies.get(cluster.name);
     const database = databases.at(cluster.host);
-    const refusesPassword = password !== undefined && database.password !== undefined && password !== database.password;
-    return { datacenters, keyspaces, mode: nodeModes.get(cluster.name), database, refusesPassword };
+    const contents = database.contents ?? firstContents(topology);
+    const mode = nodeModes.get(cluster.name);
+    return {
+      datacenters: topology.datacenters,
+      keyspaces: tablesByKeyspace(contents),
+      mode,
+      database,
+      contents,
+      lacksPassword: password === undefined && (database.password !== undefined || mode === "cqlauth"),
+      refusesPassword: password !== undefined && database.password !== undefined && password !== database.password,
+    };
   }
 
   connect(registration: Registration): Nodes {
@@ -185,15 +222,25 @@ export class Manager {
     context: string,
     hasLeft: () => boolean,
   ): Promise<void> {
-    const { release, buckets, latency } = this.conditions;
-    const checkTarget = task.type === "backup" ? checkBackup : task.type === "repair" ? checkRepair : undefined;
+    const { release, latency } = this.conditions;
     await this.slowly(() => {
-      within(`create ${task.type} target`, () =>
-        checkTarget?.(task.properties, () => this.connect(registration), release, buckets),
-      );
+      this.checkProperties(registration, task);
       within(context, () => registration.tasks.check(task, release));
     });
     if (latency.write > 0 && hasLeft()) throw failure(`create ${task.type} target: context canceled`);
+  }
+
+  private checkProperties(registration: Registration, { type, id, properties }: Task): void {
+    const { release, buckets } = this.conditions;
+    const connect = () => this.connect(registration);
+    if (type === "backup") within("create backup target", () => checkBackup(properties, connect, release, buckets));
+    if (type === "repair") within("create repair target", () => checkRepair(properties, connect, release));
+    if (type === "restore") {
+      within("create restore target, units and views", () => restoreDryRun(this, registration, properties));
+    }
+    if (type === "validate_backup") {
+      within("create backup validation target", () => checkValidation(this, registration, properties, id === NIL_UUID));
+    }
   }
 
   private checkConnectivity(cluster: Cluster, old: Cluster | undefined): void {

@@ -1,3 +1,4 @@
+import type { Contents } from "./contents.ts";
 import type { Database } from "./databases.ts";
 
 export const NODE_MODES = ["up", "degraded", "cqlauth", "cqldown", "unreachable"] as const;
@@ -20,6 +21,9 @@ export const DEFAULT_TOPOLOGY: Topology = {
 export interface Nodes extends Topology {
   mode: NodeMode;
   database: Database;
+  contents: Contents;
+  /** Whether CQL demands a password, and Manager has none stored. */
+  lacksPassword: boolean;
   /** Whether Manager has a CQL password stored, and it is wrong. */
   refusesPassword: boolean;
 }
@@ -61,3 +65,7 @@ export class PerCluster<T> {
 }
 
 export const NO_KNOWN_HOST = "unable to connect to any of cluster's known hosts";
+
+export const NO_CREDENTIALS =
+  "cluster requires CQL authentication but username/password was not set. " +
+  "Use 'sctool cluster update --username --password' for adding them";

@@ -1,115 +1,26 @@
-import type { BackupWork } from "./backup-run.ts";
-import { TABLE_BYTES } from "./buckets.ts";
+import { backupProgress, noBackup } from "./backup/progress.ts";
+import { NOTHING_SCANNED } from "./backup/validation.ts";
 import { failure, invalid, notFound, parseRequest, quote, within } from "./errors.ts";
-import { byKeyspace, splitTable } from "./filters.ts";
 import { NIL_UUID, parseUuid } from "./go/scalars.ts";
-import { formatMs, msOf, ZERO_TIME } from "./go/time.ts";
-import type { RepairTarget } from "./repair-target.ts";
-import { SLOW_RUN_MS } from "./scheduler.ts";
-import { tagAt } from "./tags.ts";
+import { msOf, ZERO_TIME } from "./go/time.ts";
+import { NO_REPAIR, repairProgress } from "./repair-progress.ts";
+import { NO_RESTORE, restoreProgress } from "./restore/wire.ts";
 import { isRunId, type Run, type Task, wireRun } from "./task.ts";
 import type { Release } from "./version.ts";
 
-/** Of one table on one node. */
-const TOKEN_RANGES = 4;
-/** Where a run stays that outlasts a slow one. */
-const NEARLY_DONE = 0.99;
-
 const NO_RUN: Run = { id: NIL_UUID, status: "NEW", startedAt: msOf(ZERO_TIME) };
-const NO_TIMES = { started_at: null, completed_at: null };
-const NO_BYTES = { size: 0, uploaded: 0, skipped: 0, failed: 0, ...NO_TIMES };
-
-const NO_REPAIR = {
-  token_ranges: 0,
-  success: 0,
-  error: 0,
-  ...NO_TIMES,
-  duration_ms: 0,
-  success_percentage: 0,
-  error_percentage: 0,
-  dcs: null,
-  host: "",
-  hosts: null,
-  tables: null,
-  max_intensity: 0,
-  intensity: 0,
-  max_parallel: 0,
-  parallel: 0,
+const BEFORE_ANY_RUN: Record<string, object> = {
+  repair: NO_REPAIR,
+  restore: NO_RESTORE,
+  validate_backup: NOTHING_SCANNED,
 };
-
-const elapsed = ({ startedAt, endedAt }: Run, now: number) => Math.max(0, (endedAt ?? now) - startedAt);
-
-const shareDone = (run: Run, now: number) =>
-  run.status === "DONE" ? 1 : Math.min(elapsed(run, now) / SLOW_RUN_MS, NEARLY_DONE);
-
-const times = ({ startedAt, endedAt }: Run, complete: boolean) => ({
-  started_at: formatMs(startedAt),
-  completed_at: complete && endedAt !== undefined ? formatMs(endedAt) : null,
-});
-
-const lockFields = (mode: string, days: number, release: Release) =>
-  release.retentionLock ? { retention_lock_mode: mode, override_retention_lock: false, retention_days: days } : {};
-
-function backupProgress(run: Run, work: BackupWork, now: number, release: Release) {
-  const done = run.status === "DONE";
-  const uploadedOfTable = Math.floor(TABLE_BYTES * shareDone(run, now));
-  const bytes = (tables: number) => ({
-    ...NO_BYTES,
-    size: tables * TABLE_BYTES,
-    uploaded: tables * uploadedOfTable,
-    ...times(run, done),
-  });
-  const keyspaces = byKeyspace(work.tables).map(({ keyspace, tables }) => ({
-    ...bytes(tables.length),
-    keyspace,
-    tables: tables.map((table) => ({ ...bytes(1), table })),
-  }));
-  const hosts = work.nodes.map(({ address }) => ({ ...bytes(work.tables.length), host: address, keyspaces }));
-  // In every recording the total lacks its completion time, also when each host has one.
-  const upload = { ...bytes(hosts.length * work.tables.length), completed_at: null, hosts };
-  return {
-    ...(work.purgeOnly ? NO_BYTES : upload),
-    snapshot_tag: tagAt(work.takenAt),
-    dcs: work.datacenters,
-    stage: done ? "DONE" : "UPLOAD",
-    ...lockFields("disabled", work.retention.days, release),
-  };
-}
-
-function repairProgress(run: Run, target: RepairTarget, now: number) {
-  const failed = run.status === "ERROR";
-  const repaired = Math.floor(TOKEN_RANGES * shareDone(run, now));
-  const broken = failed ? TOKEN_RANGES - repaired : 0;
-  const ranges = (replicas: number) => ({
-    token_ranges: replicas * TOKEN_RANGES,
-    success: replicas * repaired,
-    error: replicas * broken,
-    ...times(run, failed || run.status === "DONE"),
-    duration_ms: elapsed(run, now),
-  });
-  const tablesOn = (hosts: number) => target.tables.map((name) => ({ ...ranges(hosts), ...splitTable(name) }));
-  const running = run.status === "RUNNING";
-  return {
-    ...ranges(target.hosts.length * target.tables.length),
-    success_percentage: (100 * repaired) / TOKEN_RANGES,
-    error_percentage: (100 * broken) / TOKEN_RANGES,
-    dcs: target.datacenters,
-    host: target.host,
-    hosts: target.hosts.map((host) => ({ ...ranges(target.tables.length), host, tables: tablesOn(1) })),
-    tables: tablesOn(target.hosts.length),
-    max_intensity: running ? 3 : 0,
-    intensity: target.intensity,
-    max_parallel: running ? 1 : 0,
-    parallel: target.parallel,
-  };
-}
 
 function progressOf(task: Task, run: Run, now: number, release: Release) {
   if (run.backup) return backupProgress(run, run.backup, now, release);
   if (run.repair) return repairProgress(run, run.repair, now);
-  if (run !== NO_RUN) return null;
-  if (task.type === "backup") return { ...NO_BYTES, snapshot_tag: "", stage: "", ...lockFields("", 0, release) };
-  return task.type === "repair" ? NO_REPAIR : null;
+  if (run.restore) return restoreProgress(run, run.restore, now, release);
+  if (run !== NO_RUN) return run.validation ?? null;
+  return task.type === "backup" ? noBackup(release) : (BEFORE_ANY_RUN[task.type] ?? null);
 }
 
 /** How many runs back the selector points. Negative if it is no offset. */

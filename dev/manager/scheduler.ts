@@ -5,15 +5,15 @@ import { inZoneOf, nextTrigger, retryDelay, type Schedule } from "./schedule.ts"
 import { newRunId, type Run, type Task } from "./task.ts";
 import { nextOpening } from "./window.ts";
 
-export const SLOW_RUN_MS = 60_000;
+const SCHEDULER_STOPPED = "scheduler and all tasks were stopped";
 /** A negative interval makes a thousand runs a second. */
 const RUNS_KEPT = 1000;
 
-/** What a run does, apart from taking time. */
+/** What a run does. */
 export interface Job {
-  isHeld(): boolean;
-  /** Throws the refusal that fails the run. */
-  finish(): void;
+  /** Does what is due, and says for how many milliseconds nothing is. Throws the refusal that fails the run. */
+  advance(): number | "held" | "done";
+  ignoresStop?: boolean;
 }
 
 /** Throws the refusal that fails the run. With `afresh`, it does not go on where the last one stopped. */
@@ -37,9 +37,10 @@ interface ActiveRun {
   /** When the first attempt was due. */
   firstDue: Time;
   cancel?: () => void;
-  /** Set once its time is up, if it is held beyond that. */
-  heldJob?: Job;
-  onEnd?: () => void;
+  job?: Job;
+  /** Set if it was told to stop, and goes on. */
+  stopCause?: string;
+  onEnd: (() => void)[];
 }
 
 function applyOutcome(task: Task, { status, endedAt = 0 }: Run): void {
@@ -61,11 +62,12 @@ export function addRun(task: Task, outcome: Omit<Run, "id">): Run {
   return run;
 }
 
-/** Runs the tasks of one cluster. A task's name decides how long its runs last. */
+/** Runs the tasks of one cluster. */
 export class Scheduler {
   private readonly plans = new Map<Task, Plan>();
   private readonly activations = new Map<Task, Activation>();
   private readonly active = new Map<Task, ActiveRun>();
+  private readonly toStartAfresh = new Set<Task>();
 
   constructor(
     private readonly clock: Clock,
@@ -107,33 +109,60 @@ export class Scheduler {
   /** Starts an idle task, and resolves when that run has ended. */
   runToEnd(task: Task): Promise<void> {
     this.start(task);
+    return this.whenIdle(task);
+  }
+
+  whenIdle(task: Task): Promise<void> {
     const active = this.active.get(task);
     return new Promise((resolve) => {
-      if (active) active.onEnd = resolve;
+      if (active) active.onEnd.push(resolve);
       else resolve();
     });
   }
 
-  /** Ends the runs that nothing holds any more. */
+  /** The task's next run, whenever it comes, does not go on where the last one stopped. */
+  forbidContinuing(task: Task): void {
+    this.toStartAfresh.add(task);
+  }
+
+  /** Lets the runs go on that nothing holds any more. */
   releaseHeld(): void {
-    for (const [task, active] of [...this.active]) if (active.heldJob) this.finish(task, active, active.heldJob);
+    for (const [task, active] of [...this.active]) this.advance(task, active);
   }
 
   /** Makes a run that began earlier, and lasts until it is stopped. */
   hold(task: Task, startedAt: number): Run {
     this.dequeue(task);
     const run = addRun(task, { status: "RUNNING", startedAt });
-    this.active.set(task, { run, retry: 0, firstDue: this.now(task.schedule) });
+    this.active.set(task, { run, retry: 0, firstDue: this.now(task.schedule), onEnd: [] });
     return run;
   }
 
   stop(task: Task): void {
-    this.end(task, "STOPPED", "task was stopped");
+    const active = this.active.get(task);
+    if (active) task.status = active.run.status = "STOPPING";
+    this.interrupt(task, "task was stopped");
   }
 
   stopAll(): void {
     for (const task of this.plans.keys()) this.unschedule(task);
-    for (const task of this.running()) this.end(task, "STOPPED", "scheduler and all tasks were stopped");
+    for (const task of this.running()) this.interrupt(task, SCHEDULER_STOPPED);
+  }
+
+  /** Manager's death. Its successor marks only the runs that it finds `RUNNING`. */
+  abortAll(): void {
+    this.toStartAfresh.clear();
+    for (const task of this.plans.keys()) this.unschedule(task);
+    for (const [task, { run }] of [...this.active]) {
+      if (run.status === "RUNNING") this.end(task, "ABORTED", SCHEDULER_STOPPED);
+      else this.retire(task);
+    }
+  }
+
+  private interrupt(task: Task, cause: string): void {
+    const active = this.active.get(task);
+    if (active?.job?.ignoresStop) active.stopCause ??= cause;
+    else this.end(task, "STOPPED", cause);
   }
 
   private now(schedule: Schedule): Time {
@@ -159,33 +188,21 @@ export class Scheduler {
 
   private begin(task: Task, retry: number, firstDue: Time, afresh = false): void {
     this.dequeue(task);
-    const blocked = this.running().some(({ type }) => type === task.type);
-    const active: ActiveRun = {
-      run: addRun(task, { status: "RUNNING", startedAt: this.clock.now() }),
-      retry,
-      firstDue,
-    };
+    const run = addRun(task, { status: "RUNNING", startedAt: this.clock.now() });
+    const active: ActiveRun = { run, retry, firstDue, onEnd: [] };
     this.active.set(task, active);
-    if (blocked) {
-      this.end(task, "ERROR", "another task is running");
-      return;
-    }
     this.failOnRefusal(task, () => {
-      const job = this.beginJob(task, active.run, afresh);
-      if (task.name.includes("slow"))
-        active.cancel = this.clock.after(SLOW_RUN_MS, () => this.finish(task, active, job));
-      else this.finish(task, active, job);
+      active.job = this.beginJob(task, run, this.toStartAfresh.delete(task) || afresh);
     });
+    this.advance(task, active);
   }
 
-  private finish(task: Task, active: ActiveRun, job: Job): void {
-    if (job.isHeld()) {
-      active.heldJob = job;
-      return;
-    }
+  private advance(task: Task, active: ActiveRun): void {
+    active.cancel?.();
     this.failOnRefusal(task, () => {
-      job.finish();
-      this.end(task, "DONE");
+      const wait = active.job?.advance();
+      if (wait === "done") this.end(task, "DONE");
+      else if (typeof wait === "number") active.cancel = this.clock.after(wait, () => this.advance(task, active));
     });
   }
 
@@ -194,16 +211,22 @@ export class Scheduler {
       action();
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      this.end(task, "ERROR", error.message);
+      const stopCause = this.active.get(task)?.stopCause;
+      this.end(task, stopCause ? "STOPPED" : "ERROR", stopCause ?? error.message);
     }
   }
 
-  private end(task: Task, status: string, cause?: string): void {
+  private retire(task: Task): ActiveRun | undefined {
     const active = this.active.get(task);
-    if (!active) return;
-    active.cancel?.();
-    active.onEnd?.();
     this.active.delete(task);
+    active?.cancel?.();
+    for (const notify of active?.onEnd ?? []) notify();
+    return active;
+  }
+
+  private end(task: Task, status: string, cause?: string): void {
+    const active = this.retire(task);
+    if (!active) return;
     applyOutcome(task, Object.assign(active.run, { status, cause, endedAt: this.clock.now() }));
 
     const plan = this.plans.get(task);

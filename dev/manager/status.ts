@@ -29,7 +29,6 @@ const ANSWERING = {
   total_ram: 8 * 2 ** 30,
   uptime: 86_400,
   cpu_count: 2,
-  scylla_version: "2025.4.0",
 };
 
 function cqlStatus({ mode, refusesPassword }: Nodes): string {
@@ -44,7 +43,12 @@ export function clusterStatus(manager: Manager, registration: Registration) {
     throw failure(`get cluster ${quote(registration.cluster.id)} status: status: ${manager.refusal(nodes)}`);
   }
   const live = new Set(liveNodes(nodes).map(({ address }) => address));
-  const answering = { ...ANSWERING, cql_status: cqlStatus(nodes), agent_version: manager.conditions.release.version };
+  const answering = {
+    ...ANSWERING,
+    cql_status: cqlStatus(nodes),
+    scylla_version: nodes.database.scyllaVersion,
+    agent_version: manager.conditions.release.version,
+  };
   return allNodes(nodes).map(({ dc, address }) => ({
     dc,
     host_id: hostId(nodes.database, address),

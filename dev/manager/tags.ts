@@ -7,6 +7,8 @@ export const wholeSecond = (ms: number) => Math.floor(ms / SECOND_MS) * SECOND_M
 
 export const tagAt = (ms: number) => `sm_${new Date(ms).toISOString().slice(0, 19).replace(/\D/g, "")}UTC`;
 
+export const isTag = (text: string) => /^sm_\d{14}UTC$/.test(text);
+
 /**
  * Hands out the instants that snapshot tags name. Manager waits for a free second. Runs here cannot wait, so in a burst
  * their tags get ahead of the clock.

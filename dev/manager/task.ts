@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { BackupWork } from "./backup-run.ts";
+import type { BackupWork } from "./backup/run.ts";
+import type { NodeScan } from "./backup/validation.ts";
 import { invalid, quote } from "./errors.ts";
 import { type Body, bodyJson, Struct } from "./go/json.ts";
 import { NIL_UUID, parseUuid } from "./go/scalars.ts";
 import { formatMs, msOf } from "./go/time.ts";
 import type { RepairTarget } from "./repair-target.ts";
+import type { RestoreWork } from "./restore/work.ts";
 import { decodeSchedule, decodeTime, EMPTY_SCHEDULE, type Schedule, wireSchedule } from "./schedule.ts";
 import { wholeSecond } from "./tags.ts";
 import type { Release } from "./version.ts";
@@ -18,9 +20,11 @@ export interface Run {
   cause?: string;
   startedAt: number;
   endedAt?: number;
-  /** A run that failed before it reached the nodes has neither of these, and so no progress. */
+  /** A run that failed before it reached the nodes has none of these, and so no progress. */
   backup?: BackupWork;
   repair?: RepairTarget;
+  restore?: RestoreWork;
+  validation?: NodeScan[];
 }
 
 const UUID_VERSION_AT = 14;
@@ -92,7 +96,11 @@ const oneOf = (goType: string, known: string[]) => (text: string) => {
   return text;
 };
 
-export const parseTaskType = oneOf("TaskType", TYPES);
+export function parseTaskType(text: string, release: Release): string {
+  const isTooNew = (text === "restore" && !release.restore) || (text === "1_1_restore" && !release.oneToOneRestore);
+  return oneOf("TaskType", isTooNew ? [] : TYPES)(text);
+}
+
 export const parseStatus = oneOf("Status", STATUSES);
 
 export function decodeTask(body: Body, clusterId: string, release: Release): Task {
@@ -108,7 +116,7 @@ export function decodeTask(body: Body, clusterId: string, release: Release): Tas
   text("cluster_id", parseUuid, NIL_UUID);
   return {
     clusterId,
-    type: text("type", parseTaskType, ""),
+    type: text("type", (type) => parseTaskType(type, release), ""),
     id: text("id", parseUuid, NIL_UUID),
     name: fields.string("name") ?? "",
     labels: (release.labels && fields.stringMap("labels")) || null,

@@ -36,8 +36,8 @@ export async function withBackups(version = "3.12.0") {
     return { ...reply, body: reply.text && JSON.parse(reply.text) };
   };
   await api("POST", "/clusters", CLUSTER);
-  const addBackup = async (name, properties = {}, schedule: object = PARKED, cluster = ID) => {
-    const sent = { name, type: "backup", enabled: true, schedule, properties: { location: ["s3:b"], ...properties } };
+  const addTask = async (type, name, properties, schedule, cluster) => {
+    const sent = { name, type, enabled: true, schedule, properties: { location: ["s3:b"], ...properties } };
     const path = (await api("POST", `/cluster/${cluster}/tasks`, sent)).location.replace("/api/v1", "");
     return {
       id: path.split("/").at(-1),
@@ -50,11 +50,28 @@ export async function withBackups(version = "3.12.0") {
       latest: async () => (await api("GET", `${path}/latest`)).body,
     };
   };
+  const addBackup = (name, properties = {}, schedule: object = PARKED, cluster = ID) =>
+    addTask("backup", name, properties, schedule, cluster);
   /** In whole days, oldest first. */
   const agesOf = ({ id }) =>
     simulator
       .snapshots()
       .filter(({ taskId }) => taskId === id)
       .map(({ takenAt }) => Math.round((clock.now() - takenAt) / DAY));
-  return { simulator, clock, api, addBackup, agesOf };
+  return { simulator, clock, api, addTask, addBackup, agesOf };
+}
+
+export const NEW_ID = "22222222-2222-4222-8222-222222222222";
+
+/** Adds one snapshot of CLUSTER, and the empty cluster `ns/new`. A restore runs at once, and by default takes tables. */
+export async function withRestores(version = "3.12.0") {
+  const fixture = await withBackups(version);
+  const { simulator, api, addTask, addBackup } = fixture;
+  const backup = await addBackup("daily", { retention: 1 }, {});
+  const [{ tag }] = simulator.snapshots();
+  simulator.emptyDatabase("ns/new");
+  await api("POST", "/clusters", { ...CLUSTER, id: NEW_ID, name: "ns/new", host: "new-client.ns.svc" });
+  const addRestore = (properties: object = { restore_tables: true }, cluster = NEW_ID) =>
+    addTask("restore", "", { snapshot_tag: tag, ...properties }, {}, cluster);
+  return { ...fixture, backup, tag, addRestore };
 }

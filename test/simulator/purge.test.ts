@@ -61,7 +61,7 @@ describe.each(["3.10.1", "3.12.0"])("Manager %s", (version) => {
     await other.update({ purge_only: true });
     await other.start();
     expect([agesOf(old), agesOf(other)]).toEqual([[31, 29, 10, 1], []]);
-    const common = { at: clock.now(), byTaskId: other.id, rule: { count: 4, days: 60 } };
+    const common = { at: clock.now(), byTaskId: other.id, whileRestoring: false, rule: { count: 4, days: 60 } };
     expect(simulator.purges).toEqual([
       { ...common, snapshot: oldest, reason: "age" },
       { ...common, snapshot: second, reason: "count" },

@@ -12,7 +12,7 @@ test("a run leaves a snapshot in each bucket, of the nodes that are up", async (
   simulator.setNodes("degraded");
   await backup.start();
   const common = { clusterId: ID, clusterName: "ns/db", taskId: backup.id, taskName: "b", tag: NOON, database: 1 };
-  expect(simulator.snapshots("ns/db")).toEqual(
+  expect(simulator.snapshots("ns/db")).toMatchObject(
     ["east", "west"].map((bucket) => ({ ...common, bucket, takenAt: clock.now(), retention: { count: 0, days: 7 } })),
   );
   expect(simulator.snapshots("ns/other")).toEqual([]);

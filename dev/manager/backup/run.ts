@@ -1,11 +1,13 @@
-import { type BackupTarget, checkBuckets } from "./backup-target.ts";
-import type { Buckets } from "./buckets.ts";
-import { type Database, nodeIdentity } from "./databases.ts";
-import { failure } from "./errors.ts";
-import { DAY_MS } from "./go/zone.ts";
-import { bucketKey, distinctBy, type Location, locationOf } from "./location.ts";
-import { connectionRefused, liveNodes, type Node, type Nodes } from "./nodes.ts";
-import type { Task } from "./task.ts";
+import type { Buckets } from "../buckets.ts";
+import { SCHEMA_TABLE } from "../contents.ts";
+import { type Database, nodeIdentity } from "../databases.ts";
+import { failure } from "../errors.ts";
+import { DAY_MS } from "../go/zone.ts";
+import { bucketKey, distinctBy, type Location, locationOf } from "../location.ts";
+import { connectionRefused, liveNodes, type Node, type Nodes } from "../nodes.ts";
+import type { Task } from "../task.ts";
+import { describesSchemaInFull, type Release } from "../version.ts";
+import { type BackupTarget, checkBuckets } from "./target.ts";
 
 /** The snapshot that a run takes, or goes on with. */
 export interface BackupWork extends BackupTarget {
@@ -28,8 +30,8 @@ const RESUMABLE_MS = DAY_MS;
 export function resumedWork(task: Task, target: BackupTarget, now: number): BackupWork | undefined {
   const last = task.runs.find(({ backup }) => backup);
   if (!last?.backup || last.status === "DONE" || now - last.backup.takenAt > RESUMABLE_MS) return undefined;
-  const { datacenters, nodes, tables, database, takenAt } = last.backup;
-  return { ...target, datacenters, nodes, tables, database, takenAt };
+  const { datacenters, nodes, tables, contents, database, takenAt } = last.backup;
+  return { ...target, datacenters, nodes, tables, contents, database, takenAt };
 }
 
 /** A node of the work that is not among `present`, or that has another host id by now. */
@@ -49,13 +51,27 @@ export function checkUpload(work: BackupWork, nodes: Nodes, buckets: Buckets): v
 export const locationsUsed = ({ nodes, locations }: BackupWork): Location[] =>
   nodes.flatMap(({ dc }) => locationOf(locations, dc) ?? []);
 
-export function storeSnapshot(work: BackupWork, owner: Owner, buckets: Buckets): void {
+export function storeSnapshot(work: BackupWork, owner: Owner, buckets: Buckets, release: Release): void {
   if (work.purgeOnly) return;
-  const { takenAt, retention, tables, database } = work;
+  const { takenAt, retention, tables, contents, database: source } = work;
+  const hasSchemaFile =
+    release.schemaOverCql && tables.includes(SCHEMA_TABLE) && describesSchemaInFull(source.scyllaVersion);
   const used = locationsUsed(work);
   for (const location of distinctBy(used, bucketKey)) {
-    const nodes = used.filter((other) => bucketKey(other) === bucketKey(location)).length;
+    const manifests = work.nodes.filter(
+      ({ dc }) => bucketKey(locationOf(work.locations, dc) ?? location) === bucketKey(location),
+    );
     const { bucket } = location;
-    buckets.store(location, { bucket, ...owner, takenAt, database: database.generation, retention, nodes, tables });
+    buckets.store(location, {
+      bucket,
+      ...owner,
+      takenAt,
+      retention,
+      source,
+      contents,
+      tables,
+      manifests,
+      hasSchemaFile,
+    });
   }
 }

@@ -1,16 +1,20 @@
 import { z } from "zod";
-import { BUCKET_STATES } from "./buckets.ts";
-import { faultSchema } from "./faults.ts";
-import { NODE_MODES } from "./nodes.ts";
-import { type ApiRequest, json, type Reply } from "./routes.ts";
-import { RUN_MODES } from "./runner.ts";
-import type { Simulator } from "./simulator.ts";
+import { BUCKET_STATES } from "../buckets.ts";
+import { faultSchema } from "../faults.ts";
+import { NODE_MODES } from "../nodes.ts";
+import { RESTORE_STAGES } from "../restore/work.ts";
+import { type ApiRequest, json, type Reply } from "../routes/reply.ts";
+import { RUN_MODES } from "../runner.ts";
+import type { Simulator } from "../simulator.ts";
+import { DAMAGES } from "../snapshot.ts";
 
 const milliseconds = z.number().nonnegative().optional();
 const date = z.iso.datetime({ offset: true }).transform((text) => new Date(text));
 const someCluster = { cluster: z.string().optional() };
 const oneCluster = { cluster: z.string() };
 const oneTask = { ...oneCluster, type: z.string(), name: z.string() };
+const oneTable = { ...oneCluster, table: z.string() };
+const atStage = { ...oneCluster, stage: z.enum(RESTORE_STAGES).optional() };
 const namedLists = z.record(z.string(), z.array(z.string())).optional();
 
 type Control = (simulator: Simulator, request: ApiRequest) => unknown;
@@ -33,6 +37,11 @@ const CONTROLS: Record<string, Control> = {
   "GET tasks": (simulator, { query }) => simulator.tasks(query.get("cluster") ?? ""),
   "GET snapshots": (simulator, { query }) => simulator.snapshots(query.get("cluster") ?? undefined),
   "GET purges": (simulator) => simulator.purges,
+  "GET bucket-requests": (simulator) => simulator.bucketRequests(),
+  "GET database": (simulator, { query }) => simulator.database(query.get("cluster") ?? ""),
+  "GET loads": (simulator, { query }) => simulator.loads(query.get("cluster") ?? undefined),
+  "GET schema-loads": (simulator, { query }) => simulator.schemaLoads(query.get("cluster") ?? undefined),
+  "POST restart": (simulator) => simulator.restart(),
   "POST wipe": (simulator) => simulator.wipe(),
   "DELETE faults": (simulator) => simulator.clearFaults(),
   "POST faults": withBody(faultSchema.shape, (simulator, fault) => simulator.inject(fault)),
@@ -64,7 +73,30 @@ const CONTROLS: Record<string, Control> = {
   "POST bucket": withBody({ name: z.string(), state: z.enum(BUCKET_STATES) }, (simulator, { name, state }) =>
     simulator.setBucket(name, state),
   ),
-  "POST replace-database": withBody(oneCluster, (simulator, { cluster }) => simulator.replaceDatabase(cluster)),
+  "POST damage-snapshot": withBody({ tag: z.string(), kind: z.enum(DAMAGES).optional() }, (simulator, { tag, kind }) =>
+    simulator.damageSnapshot(tag, kind),
+  ),
+  "POST remove-snapshots": withBody({ ...someCluster, tag: z.string().optional() }, (simulator, filter) =>
+    simulator.removeSnapshots(filter),
+  ),
+  "POST copy-snapshot": withBody({ tag: z.string(), clusterId: z.string() }, (simulator, { tag, clusterId }) =>
+    simulator.copySnapshot(tag, clusterId),
+  ),
+  "POST hold-restore": withBody(atStage, (simulator, { cluster, stage }) => simulator.holdRestore(cluster, stage)),
+  "POST fail-restore": withBody(atStage, (simulator, { cluster, stage }) => simulator.failRestore(cluster, stage)),
+  "POST restore-duration": withBody({ ms: z.number(), ...someCluster }, (simulator, { ms, cluster }) =>
+    simulator.setRestoreDuration(ms, cluster),
+  ),
+  "POST empty-database": withBody(oneCluster, (simulator, { cluster }) => simulator.emptyDatabase(cluster)),
+  "POST create-table": withBody(oneTable, (simulator, { cluster, table }) => simulator.createTable(cluster, table)),
+  "POST drop-table": withBody(oneTable, (simulator, { cluster, table }) => simulator.dropTable(cluster, table)),
+  "POST truncate-table": withBody(oneTable, (simulator, { cluster, table }) => simulator.truncateTable(cluster, table)),
+  "POST scylla-version": withBody({ ...oneCluster, version: z.string() }, (simulator, { cluster, version }) =>
+    simulator.setScyllaVersion(cluster, version),
+  ),
+  "POST replace-database": withBody({ ...oneCluster, empty: z.boolean().optional() }, (simulator, { cluster, empty }) =>
+    simulator.replaceDatabase(cluster, { empty }),
+  ),
   "POST replace-node": withBody(oneCluster, (simulator, { cluster }) => simulator.replaceNode(cluster)),
   "POST password": withBody({ ...oneCluster, password: z.string().optional() }, (simulator, { cluster, password }) =>
     simulator.setPassword(cluster, password),

@@ -1,11 +1,12 @@
-import type { Buckets } from "./buckets.ts";
-import { failure, invalid, quote } from "./errors.ts";
-import { selectDatacenters, selectTables } from "./filters.ts";
-import { Struct } from "./go/json.ts";
-import { formatLocation, type Location, locationOf, parseLocation } from "./location.ts";
-import { liveNodes, type Node, type Nodes } from "./nodes.ts";
-import { decodeRetention, type Retention } from "./retention.ts";
-import type { Release } from "./version.ts";
+import type { Buckets } from "../buckets.ts";
+import { type Contents, SCHEMA_TABLE } from "../contents.ts";
+import { failure, invalid, quote } from "../errors.ts";
+import { selectDatacenters, selectTables } from "../filters.ts";
+import { Struct } from "../go/json.ts";
+import { formatLocation, type Location, locationOf, parseLocation } from "../location.ts";
+import { liveNodes, type Node, type Nodes } from "../nodes.ts";
+import { decodeRetention, type Retention } from "../retention.ts";
+import type { Release } from "../version.ts";
 
 /** What a backup's properties mean for the cluster as it is. */
 export interface BackupTarget {
@@ -13,6 +14,7 @@ export interface BackupTarget {
   /** Without those that are down. */
   nodes: Node[];
   tables: string[];
+  contents: Contents;
   locations: Location[];
   retention: Retention;
   purgeOnly: boolean;
@@ -22,18 +24,21 @@ export interface BackupTarget {
 type BackupProperties = ReturnType<typeof decodeBackup>;
 
 const LIMITS = ["rate_limit", "snapshot_parallel", "upload_parallel"];
-const SCHEMA_TABLE = "system_schema.tables";
 
-function parseLimit(text: string): { dc: string } {
+export function parseLimit(text: string): { dc: string; text: string } {
   const match = /^(?:([\w.-]+):)?\d+$/.exec(text);
   if (!match) throw invalid(`invalid limit ${quote(text)}, the format is [dc:]<number>`);
-  return { dc: match[1] ?? "" };
+  return { dc: match[1] ?? "", text };
 }
 
 function checkDatacentersExist(option: string, entries: { dc: string }[], nodes: Nodes): void {
   const unknown = entries.find(({ dc }) => dc !== "" && !Object.hasOwn(nodes.datacenters, dc));
   if (unknown) throw failure(`invalid ${option.replace("_", "-")}: no such datacenter ${unknown.dc}`);
 }
+
+export const accessAdvice = (address: string | undefined, location: Location) =>
+  `make sure the location is correct and credentials are set, to debug SSH to ${address} and run ` +
+  `"scylla-manager-agent check-location -L ${formatLocation(location)} --debug"`;
 
 export function checkBuckets(locations: Location[], datacenters: string[], nodes: Nodes, buckets: Buckets): void {
   const uncovered = datacenters.filter((name) => !locationOf(locations, name));
@@ -49,8 +54,7 @@ export function checkBuckets(locations: Location[], datacenters: string[], nodes
     const node = nodes.datacenters[name]?.[0];
     throw invalid(
       `location is not accessible: ${node}: agent [HTTP 400] operation put: AccessDenied: Access Denied - ` +
-        `make sure the location is correct and credentials are set, to debug SSH to ${node} and run ` +
-        `"scylla-manager-agent check-location -L ${formatLocation(location)} --debug"`,
+        accessAdvice(node, location),
     );
   }
 }
@@ -83,7 +87,7 @@ export function decodeBackup(properties: unknown, release: Release) {
     limits: LIMITS.map((key) => ({ key, entries: fields.strings(key, "backup.DCLimit")?.map(parseLimit) ?? [] })),
     retention: decodeRetention(fields),
     transfers: fields.integer("transfers") ?? -1,
-    method: fields.string("method", "backup.Method") ?? "auto",
+    method: fields.string("method", "backup.Method") ?? "rclone",
     purgeOnly: fields.bool("purge_only"),
     continues: fields.bool("continue", true),
     skipSchema: release.skipSchema && fields.bool("skip_schema"),
@@ -97,6 +101,7 @@ function selectData(properties: BackupProperties, nodes: Nodes, datacenters: str
     datacenters,
     nodes: liveNodes(nodes).filter(({ dc }) => datacenters.includes(dc)),
     tables: tables.length === 0 || skipSchema ? tables : [...tables, SCHEMA_TABLE],
+    contents: nodes.contents,
     locations,
     retention,
     purgeOnly,
