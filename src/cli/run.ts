@@ -4,14 +4,12 @@ import { serve } from "../api/server.ts";
 import { KubernetesApi } from "../kubernetes/api.ts";
 import { readCredentials } from "../kubernetes/credentials.ts";
 import { messageOf } from "../shared/log.ts";
+import { logOutput } from "./log-output.ts";
 import { RunningService } from "./running-service.ts";
 import { readSettings, SettingError } from "./settings.ts";
 
 /** Within the 30 seconds that Kubernetes allows a pod by default. */
 const SHUTDOWN_MS = 25_000;
-
-/** A write for each line cost a twentieth of a cold start. pino flushes the rest when the process exits. */
-const BATCHED_LINES = { sync: false, minLength: 8192, periodicFlush: 50, maxLength: 16 * 2 ** 20 };
 
 /** Runs the service until SIGTERM or SIGINT. Throws SettingError where it cannot start. */
 export async function run(env: NodeJS.ProcessEnv): Promise<void> {
@@ -24,7 +22,7 @@ export async function run(env: NodeJS.ProcessEnv): Promise<void> {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     },
-    pino.destination(BATCHED_LINES),
+    logOutput(),
   );
   // Node would print the error's fields, and a library's error may hold a request or a password.
   process.on("uncaughtException", (error) => {
