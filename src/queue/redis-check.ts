@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { isRefusal } from "./redis.ts";
+import { ACL_REMEDY, isRefusal } from "./redis.ts";
 
 /** What the service sends, and what its scripts and BullMQ's call. */
 export const NEEDED_COMMANDS = `bzpopmin del eval evalsha exists get hdel hexists hget hgetall hincrby hmget hmset hset
@@ -7,7 +7,7 @@ export const NEEDED_COMMANDS = `bzpopmin del eval evalsha exists get hdel hexist
   smembers srem xadd xtrim zadd zcard zcount zpopmin zrange zrangebyscore zrem zremrangebyrank zremrangebyscore
   zrevrange zrevrangebyscore zscore`.split(/\s+/);
 
-export const OLDEST_MAJOR_VERSION = 6;
+export const OLDEST_VERSION = "6.2";
 
 // KEYS: two of different slots, which a cluster refuses. ARGV: commands. Returns those that this user may not run.
 // acl_check_cmd, new in Redis 7, runs nothing but insists on a number of arguments that suits the command.
@@ -25,7 +25,6 @@ end
 return forbidden`;
 
 const CLUSTER = "Redis runs in cluster mode, which is not supported; use a single primary, with or without Sentinel";
-const ACL_REMEDY = "give its user the ACL in docs/redis.md";
 
 export interface Fitness {
   /** Why the service cannot work with this Redis, and what to do. */
@@ -50,9 +49,9 @@ function flawInInfo(info: string): string | undefined {
   if (mode === "sentinel") {
     return "this is a Sentinel; put its address in REDIS_SENTINELS, and the primary's name in place of the URL's host";
   }
-  const version = field("redis_version") ?? "";
-  if (Number.parseInt(version, 10) < OLDEST_MAJOR_VERSION) {
-    return `Redis ${version} is too old; use ${OLDEST_MAJOR_VERSION}.2 or later`;
+  const version = field("redis_version") ?? OLDEST_VERSION;
+  if (Number.parseFloat(version) < Number(OLDEST_VERSION)) {
+    return `Redis ${version} is too old; use ${OLDEST_VERSION} or later`;
   }
   // Claims expire, so the volatile policies would drop them too.
   const policy = field("maxmemory_policy") ?? "noeviction";

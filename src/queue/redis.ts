@@ -96,6 +96,8 @@ export function connectPatiently(settings: RedisSettings): [commands: Redis, blo
 /** Redis answered, and said no. */
 export const isRefusal = (error: unknown): error is Error => error instanceof Error && error.name === "ReplyError";
 
+export const ACL_REMEDY = "give its user the ACL in docs/redis.md";
+
 const REMEDIES: [RegExp, string][] = [
   [/sentinels are unreachable/, "check the REDIS_SENTINEL settings, and that REDIS_URL's host is the primary's name"],
   [/WRONGPASS|NOAUTH/, "check REDIS_PASSWORD and the user in REDIS_URL"],
@@ -110,6 +112,8 @@ export function describeFailure(message: string): string {
   if (/^(Redis is unavailable: )?(Command timed out|Socket timeout|connect ETIMEDOUT)/.test(message)) {
     return "it does not answer";
   }
+  // Redis 6 names the script and its line, and not the command.
+  if (message.includes("executing the script can't run")) return `its ACL forbids a command (${ACL_REMEDY})`;
   const cause = message.replace(/^Redis is unavailable: /, "").replace(/\.? script: \w{40}.*/, "");
   const remedy = REMEDIES.find(([pattern]) => pattern.test(cause))?.[1];
   return remedy ? `${cause} (${remedy})` : cause;

@@ -9,11 +9,11 @@ import {
   RECONNECT_MS,
   type RedisSettings,
 } from "./redis.ts";
-import { OLDEST_MAJOR_VERSION } from "./redis-check.ts";
+import { OLDEST_VERSION } from "./redis-check.ts";
 
 // BullMQ's version check needs INFO, and one failure of it ends a worker for good. Without the check BullMQ assumes
 // this version; with its own default, it would round each delay up to a whole second.
-RedisConnection.minimumVersion = `${OLDEST_MAJOR_VERSION}.0.0`;
+RedisConnection.minimumVersion = `${OLDEST_VERSION}.0`;
 
 const LONGEST_SILENCE_MS = LONGEST_WAIT_FOR_JOB_MS + 3000;
 

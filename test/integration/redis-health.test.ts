@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startRedis } from "../../dev/stack/redis.ts";
+import { describeFailure } from "../../src/queue/redis.ts";
 import { checkRedis } from "../../src/queue/redis-check.ts";
 import { connect, gate, openQueue, useRedis } from "./support.ts";
 
@@ -30,6 +31,24 @@ test.for([[evicting("noeviction")], [["maxmemory-policy allkeys-lru"]], [['renam
   "%j is fit",
   async ([config]) => expect(await flawOf({ config }, "/1")).toBeUndefined(),
 );
+
+test.for([
+  ["5.0.14", "Redis 5.0.14 is too old; use 6.2 or later"],
+  ["6.0.20", "Redis 6.0.20 is too old; use 6.2 or later"],
+  ["6.2.6", undefined],
+  ["10.0.0", undefined],
+])("a Redis that gives its version as %s has the flaw %j", async ([version, flaw]) => {
+  const redis = await connect(server, "test");
+  vi.spyOn(redis, "info").mockResolvedValue(`redis_version:${version}`);
+  expect((await checkRedis(redis, "test")).flaw).toBe(flaw);
+});
+
+test("Redis 6's refusal of a script's command is told with the remedy", () => {
+  const refusal =
+    "ERR Error running script (call to f_1e9b): @user_script:98: @user_script: 98: " +
+    "The user executing the script can't run this command or subcommand";
+  expect(describeFailure(refusal)).toBe("its ACL forbids a command (give its user the ACL in docs/redis.md)");
+});
 
 test("workers that are full of slow jobs are healthy, and one with room that has stopped asking is not", async () => {
   const [full, idle] = [await openQueue(server), await openQueue(server)];
