@@ -154,7 +154,8 @@ function isMeantAs(ours: string, kind: string): boolean {
 
 function readCluster(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ClusterManifest {
   const { spec, ...manifest } = readObject(object, lineOf, defaultNamespace);
-  const tasks = (type: TaskType) => (readEntries(spec, type, lineOf) ?? []).map((task) => withDefaults(task, type));
+  const tasks = (type: TaskType) =>
+    (readEntries(spec, type, lineOf) ?? []).map((task) => withDefaults({ ...task }, type));
   const { labels, annotations } = mappingAt(object, "metadata");
   const whole = { metadata: { labels, annotations }, spec };
   return { ...manifest, whole, spec: perList((_, type) => tasks(type)), unknownFields: strayLists(object, spec) };

@@ -1,5 +1,5 @@
-import type { WholeCluster } from "../resources/pod-metadata.ts";
-import { isPinned, LAST_APPLIED, METADATA_PARTS, mappingAt, onPods } from "../resources/pod-metadata.ts";
+import type { Part, WholeCluster } from "../resources/pod-metadata.ts";
+import { ALWAYS_SET, isPinned, LAST_APPLIED, METADATA_PARTS, mappingAt, onPods } from "../resources/pod-metadata.ts";
 import { TASK_LISTS } from "../resources/task-types.ts";
 import type { Mapping } from "../shared/json.ts";
 import { isMapping, parseJson, sameJson } from "../shared/json.ts";
@@ -24,20 +24,30 @@ export function restartingFields(live: WholeCluster, file: WholeCluster): string
   };
   const isEdited = earlier && !(sameJson(earlier.spec, file.spec) && hasSameMetadata(earlier, file));
   return [
-    ...METADATA_PARTS.flatMap((part) =>
-      sameJson(onPods(live, part), onPods(applied, part)) ? [] : `the pods' ${part}`,
-    ),
+    ...METADATA_PARTS.filter((part) => changesPods(live, applied, part)).map((part) => `the pods' ${part}`),
     ...(isEdited && !isPinned(applied, "annotations") ? [LAST_APPLIED] : []),
     ...new Set([...changed(live.spec, file.spec, "spec"), ...changed(file.spec, earlier?.spec, "spec")]),
   ];
 }
 
+/**
+ * Unpinned pods follow the ScyllaDBDatacenter, from which the Operator never removes a label or an annotation. So a
+ * removal changes nothing, and the end of a pin may bring back whatever the ScyllaCluster once had.
+ */
+function changesPods(live: WholeCluster, applied: WholeCluster, part: Part): boolean {
+  const always = part === "annotations" ? ALWAYS_SET : {};
+  const [before, after] = [live, applied].map((cluster) => ({ ...onPods(cluster, part), ...always }));
+  if (isPinned(applied, part)) return !sameJson(before, after);
+  return isPinned(live, part) || !sameJson(before, { ...before, ...after });
+}
+
 const hasSameMetadata = (a: WholeCluster, b: WholeCluster) =>
   METADATA_PARTS.every((part) => sameJson(mappingAt(a, "metadata", part), mappingAt(b, "metadata", part)));
 
-/** Apply removes only the keys that it had set. */
+/** Apply removes only the keys that it had set, unless the whole mapping has left the file. */
 function merged(objects: (WholeCluster | undefined)[], ...path: string[]): Mapping {
-  const [live = {}, earlier = {}, file] = objects.map((object) => mappingAt(object, ...path));
+  const [live = {}, earlier = {}, file = {}] = objects.map((object) => mappingAt(object, ...path));
+  if (Object.keys(earlier).length > 0 && Object.keys(file).length === 0) return {};
   return { ...Object.fromEntries(Object.entries(live).filter(([key]) => !Object.hasOwn(earlier, key))), ...file };
 }
 

@@ -4,8 +4,11 @@ import { isMapping } from "../shared/json.ts";
 /** Client-side apply keeps the whole manifest in it, so it changes with every edit. */
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
+/** The Operator sets this annotation on every pod. */
+export const ALWAYS_SET = { "prometheus.io/scrape": "true" };
+
 export const METADATA_PARTS = ["labels", "annotations"] as const;
-type Part = (typeof METADATA_PARTS)[number];
+export type Part = (typeof METADATA_PARTS)[number];
 
 /** A whole ScyllaCluster, as Kubernetes or a file has it. */
 export interface WholeCluster {

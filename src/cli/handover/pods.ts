@@ -1,14 +1,13 @@
-import { isPinned } from "../../resources/pod-metadata.ts";
+import { ALWAYS_SET, isPinned } from "../../resources/pod-metadata.ts";
 import { fingerprint } from "../../shared/fingerprint.ts";
 import type { Annotations, ClusterObjects, StatefulSet } from "./cluster-objects.ts";
 import { isReconciled } from "./cluster-objects.ts";
 
 // The Operator copies a ScyllaCluster's annotations to its pods, which restarts them, unless spec.podMetadata has some.
 
-/** The Operator sets this on every pod, so it makes a pin that is not empty and changes nothing. */
-const ALWAYS_SET = { "prometheus.io/scrape": "true" };
 const OPERATORS_OWN = ["prometheus.io/port", "scylla-operator.scylladb.com/inputs-hash"];
 
+/** With an entry that every pod has, so that the pin is never empty. */
 function pinOfRack({ spec }: StatefulSet): Annotations {
   const copied = Object.entries(spec.template.metadata?.annotations ?? {});
   return { ...Object.fromEntries(copied.filter(([name]) => !OPERATORS_OWN.includes(name))), ...ALWAYS_SET };
