@@ -1,21 +1,27 @@
 import { crdNameOf } from "../resources/kind.ts";
 import { MANAGER_TASK } from "../resources/manager-task.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
-import { RELEASE_ANNOTATION } from "../resources/scylla-cluster.ts";
 import type { Log } from "../shared/log.ts";
 import { type KubernetesApi, KubernetesError, type ObjectMeta } from "./api.ts";
 import { CRDS } from "./clusters.ts";
-import { Watcher } from "./watcher.ts";
+import { type Resource, Watcher } from "./watcher.ts";
 
+export const LEASES: Resource = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
 const LEASE_NAME = "scylla-manager-controller-lock";
 const TASK_CRD = crdNameOf(MANAGER_TASK);
 /** A restart of the controller lets its Lease go too, and the standby looks only every 10 seconds. */
 const SUCCESSOR_WAIT_MS = 30_000;
 const EXPIRY_CHECK_MS = 1000;
 
-interface RawLease {
+export interface RawLease {
   metadata: ObjectMeta;
   spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
+}
+
+/** When it runs out, or was let go. */
+export function freeFrom({ spec }: RawLease): number {
+  if (!spec?.renewTime) return 0;
+  return Date.parse(spec.renewTime) + (spec.holderIdentity ? (spec.leaseDurationSeconds ?? 60) * 1000 : 0);
 }
 
 interface Lease {
@@ -23,11 +29,9 @@ interface Lease {
   expiresAt: number;
 }
 
-function trimLease({ metadata, spec }: RawLease): Lease | undefined {
-  if (!spec?.renewTime) return undefined;
-  const heldForMs = spec.holderIdentity ? (spec.leaseDurationSeconds ?? 60) * 1000 : 0;
-  const expiresAt = Date.parse(spec.renewTime) + heldForMs + SUCCESSOR_WAIT_MS;
-  return { namespace: metadata.namespace ?? "", expiresAt };
+function trimLease(lease: RawLease): Lease | undefined {
+  if (!lease.spec?.renewTime) return undefined;
+  return { namespace: lease.metadata.namespace ?? "", expiresAt: freeFrom(lease) + SUCCESSOR_WAIT_MS };
 }
 
 /** Tells whether Scylla Operator's own sync is at work, since two writers would fight. */
@@ -39,8 +43,7 @@ export class OperatorPresence {
 
   /** A Lease counts only in Manager's namespace, since anyone who may edit some other could make one there. */
   constructor(api: KubernetesApi, managerNamespace: string, log: Log) {
-    const resource = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
-    const lease = { resource, namespaces: [managerNamespace], fieldSelector: `metadata.name=${LEASE_NAME}` };
+    const lease = { resource: LEASES, namespaces: [managerNamespace], fieldSelector: `metadata.name=${LEASE_NAME}` };
     this.#leases = new Watcher(api, { ...lease, optional: true, trim: trimLease }, log);
     this.#leases.onChange = () => this.#setLease([...this.#leases.items.values()]);
 
@@ -71,10 +74,7 @@ export class OperatorPresence {
       );
     }
     if (this.#taskCrd.items.size === 0 || releasedByOperator) return undefined;
-    return (
-      `observing only: Scylla Operator syncs this cluster itself, since it lacks the annotation ${RELEASE_ANNOTATION}: "true"; ` +
-      "do not add it by hand, which deletes the cluster from Manager, but with `scylla-task-sync handover`"
-    );
+    return "observing only: Scylla Operator syncs this cluster itself. `scylla-task-sync handover` hands over";
   }
 
   /** A silent watch looks just like a Lease that ran out. */

@@ -71,6 +71,11 @@ export class Lookup {
     return isNew ? { id: derived, tasks: [] } : this.#findFreeId(lastSeenId ?? this.#ifOwn(recordedId));
   }
 
+  /** As Manager stores them, and not as the planner sees them. It costs no call for an id that `find` gave. */
+  async storedTasks(id: string): Promise<HeldTask[]> {
+    return (await this.#tasksOf(id)) ?? [];
+  }
+
   /** Status can be copied from another ScyllaCluster, whose snapshots are filed under that id. */
   #ifOwn(id: string | undefined): string | undefined {
     const { instance, clusters } = this.uses;

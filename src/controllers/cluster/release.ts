@@ -37,14 +37,14 @@ export async function releaseTasks(uses: ReleaseUses, name: ObjectName): Promise
       throw new Conflict("the service still syncs this cluster; run `scylla-task-sync handover --back`");
 
     const manager = uses.newManagerClient({ beforeCall: async (isWrite) => (isWrite ? claim.confirm() : undefined) });
-    const { registration } = await uses.observer.lookUp(name, manager).find({ recordedId: cluster.status.managerId });
+    const lookup = uses.observer.lookUp(name, manager);
+    const { registration } = await lookup.find({ uid: cluster.uid, recordedId: cluster.status.managerId });
     if (!registration) return 0;
     const foreign = foreignOwnerError(registration, uses.instance);
     if (foreign) throw new Conflict(foreign);
 
     const listed = new Set(desiredTasks(cluster.spec).map(taskKey));
-    // Listed afresh, to be sent back as Manager holds them and not as the planner sees them.
-    const held = (await manager.listTasks(registration.id)) ?? [];
+    const held = await lookup.storedTasks(registration.id);
     const labelled = held.filter((task) => listed.has(taskKey(task)) && LABEL.ownerUid in task.labels);
     for (const task of labelled) {
       const labels = withLabels(task.labels, { [LABEL.ownerUid]: undefined });
