@@ -5,6 +5,7 @@ import { clusterPath, createCluster } from "../../dev/stack/clusters.ts";
 import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { waitFor } from "../../dev/stack/process.ts";
 import { FIELD_MANAGER } from "../../src/cli/handover/kubernetes.ts";
+import { LAST_APPLIED } from "../../src/resources/pod-metadata.ts";
 import { useFirstRelease } from "../support/first-release.ts";
 import { CHART, find, helmOn, installedPodTemplate, REDIS, release, render, SERVICE } from "./helm.ts";
 
@@ -88,6 +89,22 @@ describe("the hand-over policy", () => {
     expect((await annotate(edit)).status).toBe(200);
   });
 
+  test("keeps the pods' annotations that the command pinned, and no others", async () => {
+    const pin = (name, annotations, manager = "kubectl") =>
+      kube.request("PATCH", `${clusterPath("prod", name)}?fieldManager=${manager}`, {
+        spec: { podMetadata: { annotations } },
+      });
+    for (const name of ["pinned", "own"]) {
+      await createCluster(kube, { namespace: "prod", name, labels: SELECTED, token: false });
+      await pin(name, { team: "a", [LAST_APPLIED]: "{}" }, name === "own" ? "kubectl" : FIELD_MANAGER);
+    }
+    for (const dropping of [null, { [LAST_APPLIED]: null }])
+      expect((await pin("pinned", dropping)).body.message).toContain("restarts the database");
+    expect((await pin("pinned", { team: "b" })).status).toBe(200);
+    expect((await pin("pinned", null, FIELD_MANAGER)).status).toBe(200);
+    expect((await pin("own", null)).status).toBe(200);
+  });
+
   test("lets upstream annotate Manager's own database, unless that has a backup", async () => {
     await release(kube, "upgrade", "ops", { ...values, manager: { namespace: "prod" } });
     await waitFor("the new policy", async () => (await annotate({ to: "true" })).status === 200);
@@ -95,11 +112,10 @@ describe("the hand-over policy", () => {
   });
 
   test("is left out where the API server lacks it, or the values say so", async () => {
-    const offered = ["--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"];
     const charts = await Promise.all([
-      render({}, offered),
       render(),
-      render({ handoverPolicy: { enabled: false } }, offered),
+      render({}, ["--kube-version=1.29.0"]),
+      render({ handoverPolicy: { enabled: false } }),
     ]);
     expect(charts.map((objects) => Boolean(find(objects, "ValidatingAdmissionPolicy")))).toEqual([true, false, false]);
   });

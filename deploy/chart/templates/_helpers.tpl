@@ -130,7 +130,7 @@ objectSelector:
 {{- define "sync.handoverPolicy" -}}
 {{- if not (dig "enabled" true (.Values.handoverPolicy | default dict)) -}}
 off
-{{- else if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" -}}
+{{- else if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version -}}
 on
 {{- else -}}
 unsupported
