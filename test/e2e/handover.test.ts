@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { beforeAll, describe, inject, test } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { clusterPath, createCluster } from "../../dev/stack/clusters.ts";
 import { LAST_APPLIED } from "../../src/resources/pod-metadata.ts";
 import { contractClient } from "../support/contract.ts";
 import { NIGHTLY, openSite, useStack } from "../support/stack.ts";
@@ -44,7 +45,7 @@ async function openHandover(context, deployment, cluster, simulator = undefined)
   const KUBECONFIG = await startGate(context, (write) => onWrite(write));
   const handover = (args, afterWrite = () => {}) =>
     new Promise((resolve) => {
-      const argv = [inject("program"), "handover", ...args.split(" "), "--timeout=10s"];
+      const argv = [inject("program"), "handover", "--timeout=10s", ...args.split(" ")];
       const child = execFile(
         process.execPath,
         argv,
@@ -82,6 +83,10 @@ describe("up to Operator 1.17", () => {
     await expectRefusal("-A", /backup "nightly" .* would change numRetries from 9 to 3/);
     await site.sctoolUpdate("nightly", (task) => Object.assign(task.schedule, { num_retries: 3 }));
 
+    expect(await handover("-A --back")).toMatchObject({ code: 0, stdout: expect.not.stringContaining("podMetadata") });
+
+    const undone = await handover("-A", (write) => write.includes("compare") && operator.scale(1));
+    expect([undone.code, undone.stderr]).toEqual([1, expect.stringMatching(/something else .* is scaled to 1;/)]);
     const { code, stdout } = await handover("-A");
     expect([code, await operator.replicas(), await state()]).toEqual([0, 0, before]);
     expect(
@@ -100,7 +105,17 @@ describe("up to Operator 1.17", () => {
     await expectRefusal("-A --back", 'backup "old" is retired, and the old controller would delete it');
     await site.edit({ backups: cluster.backups });
     await site.resync();
-    expect(await handover("-A --back")).toMatchObject({ code: 0, stderr: "" });
+    await operator.setFaults({ isStalled: true });
+    for (const run of ["first", "second"]) {
+      expect(await handover("-A --back --timeout=2s"), run).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('the controller has not synced backup "nightly"'),
+      });
+    }
+    await operator.setFaults({ isStalled: false });
+    expect(await handover("-A --back")).toMatchObject({ code: 0, stdout: expect.stringContaining("is already") });
+    expect(await handover("-A")).toMatchObject({ code: 0, stderr: "" });
+    expect(await handover("-A --back")).toMatchObject({ code: 0, stdout: expect.stringContaining("same ids") });
     expect([await operator.replicas(), await state()]).toEqual([3, before]);
     expect(site.task("nightly").labels).not.toHaveProperty([OWNER]);
   });
@@ -139,7 +154,7 @@ describe("from Operator 1.18", () => {
     const { expect } = context;
     const { site, operator, handover, expectRefusal } = await open(context, [NIGHTLY]);
     const back = `${site.key()} --back`;
-    const interrupted = await handover(back, (write) => write.includes('\\"begun\\":1') && operator.scale(1));
+    const interrupted = await handover(back, (write) => write.includes('\\"isHalfDone\\":true') && operator.scale(1));
     expect(interrupted).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("something else has changed or started"),
@@ -161,9 +176,64 @@ describe("from Operator 1.18", () => {
       write.includes("compare") && site.sctool("DELETE", `/cluster/${cluster_id}/task/repair/${extra}`);
     expect(await handover(back, lose)).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining(`${extra.slice(0, 8)} is gone`),
+      stderr: expect.stringContaining(`${extra} is gone`),
     });
     expect(site.task("nightly").id).toBe(id);
+  });
+
+  test("an interruption or an outage leaves the Operator running, and the next run finishes", async (context) => {
+    const { expect } = context;
+    const { site, operator, handover, state } = await open(context, [NIGHTLY]);
+    const [before, back] = [await state(), `${site.key()} --back`];
+    const interruptAt = (word) => (write, child) => {
+      if (!write.includes(word) || child.killed) return;
+      child.kill("SIGINT");
+      return once(child.stderr, "data");
+    };
+    const expectEnd = async (result, reason) => {
+      expect(await result).toMatchObject({ code: 1, stderr: expect.stringMatching(reason) });
+      expect(await operator.replicas()).toBe(3);
+    };
+
+    await expectEnd(handover(back, interruptAt("deployments")), /interrupted. No hand-over is under way/);
+    const outage = (write) => write.includes("scyllaclusters") && site.manager.stop();
+    await expectEnd(handover(back, outage), /Manager is unreachable.* No hand-over is under way/);
+    expect((await site.read()).metadata.annotations).toEqual({ [RELEASE]: "true" });
+    await site.manager.start();
+
+    await operator.setFaults({ isStalled: true });
+    await expectEnd(handover(back, interruptAt("scyllaclusters")), /interrupted. The hand-over is unfinished/);
+    await operator.setFaults({ isStalled: false });
+    site.manager.inject({ kind: "status", method: "GET", path: "/tasks", times: 1 });
+    await operator.scale(0);
+    expect(await handover(back)).toMatchObject({ code: 0, stdout: expect.stringContaining("Waiting out an outage") });
+    expect([await operator.replicas(), await state()]).toEqual([3, before]);
+  });
+
+  test("it refuses where it cannot see or stop what would act on the cluster", async (context) => {
+    const { expect } = context;
+    const { site, operator, handover, expectRefusal } = await open(context, [NIGHTLY]);
+    const back = `${site.key()} --back`;
+    expect(await handover(`${back} --dry-run`)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("no admission policy guards its annotation"),
+    });
+
+    const elsewhere = { namespace: `${site.namespace}-other`, name: "db" };
+    await createCluster(site.kube, elsewhere);
+    await expectRefusal(`${elsewhere.namespace}/db`, "the service does not watch it");
+    await site.send("DELETE", clusterPath(elsewhere.namespace, "db"));
+    await expectRefusal(`-A --server=${site.services[0].url}/typo`, "the service watches none of them; check --server");
+
+    await operator.setFaults({ lacksLease: true });
+    await operator.createOwnTask("nightly", "Backup");
+    site.manager.setNodes("unreachable");
+    await expectRefusal(
+      back,
+      "does not hold its Lease",
+      "the ScyllaDBManagerTask nightly has the name of another task",
+      "Manager cannot reach the database",
+    );
   });
 
   test("going back is refused for whatever the Operator would purge, run or refuse", async (context) => {

@@ -108,16 +108,23 @@ export async function startStandIn(site, { onTestFinished }, name) {
       if (task.type === "backup" && !spec.backups.some(({ name }) => name === task.name)) await deleteTask(task);
   }
 
+  async function syncAsController(cluster) {
+    await deleteUnlisted(cluster);
+    const labels = { [`${PREFIX}managed-hash`]: "hash" };
+    await site.patchStatus({ backups: cluster.spec.backups.map(({ name }) => ({ name, labels })) });
+  }
+
   async function reconcile({ syncsTasks }) {
     const cluster = await site.read();
     await syncPods(cluster);
-    if (syncsTasks) await (isOld ? deleteUnlisted(cluster) : syncObjects(cluster));
+    if (syncsTasks) await (isOld ? syncAsController(cluster) : syncObjects(cluster));
     await markSeen(clusterPath(namespace, "db"), cluster);
   }
 
   let heldLease;
+  const faults = { isStalled: false, lacksLease: false };
   async function turn() {
-    const isOn = (await send("GET", deployment)).spec.replicas > 0;
+    const isOn = (await send("GET", deployment)).spec.replicas > 0 && !faults.lacksLease;
     if (isOn !== heldLease) {
       // It is let go a minute ago, to spare the test the service's wait for a successor.
       const renewTime = new Date(Date.now() - (isOn ? 0 : 60_000)).toISOString().replace("Z", "000Z");
@@ -126,7 +133,7 @@ export async function startStandIn(site, { onTestFinished }, name) {
       heldLease = isOn;
     }
     // Up to 1.17 the pods are another Deployment's work, and that one goes on.
-    if (isOn || isOld) await reconcile({ syncsTasks: isOn });
+    if (isOn || isOld) await reconcile({ syncsTasks: isOn && !faults.isStalled });
   }
 
   await ensureNamespace(kube.request, namespace);
@@ -151,6 +158,16 @@ export async function startStandIn(site, { onTestFinished }, name) {
     replicas: async () => (await send("GET", deployment)).spec.replicas,
     scale: (replicas) => send("PATCH", deployment, { spec: { replicas } }),
     podTemplate: async () => (await send("GET", statefulSet)).spec.template,
+    /** With `isStalled` it holds its Lease and syncs no task; with `lacksLease` it does neither. */
+    setFaults: (changes) =>
+      inTurn(() => {
+        Object.assign(faults, changes);
+        return turn();
+      }),
+    createOwnTask: (task, type) =>
+      apply(pathOf(TASK, task), API_VERSION, TASK, {
+        spec: { type, scyllaDBClusterRef: { kind: DATACENTER, name: "db" } },
+      }),
     /** As if something had started it for a moment. */
     runOnce: () => inTurn(() => reconcile({ syncsTasks: true })),
   };

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { packId, unpackId } from "../../src/cli/handover/journal.ts";
 import { objectionFromPods } from "../../src/cli/handover/pods.ts";
 import { LABEL } from "../../src/tasks/labels.ts";
 import { assessReturn } from "../../src/tasks/plan/handover.ts";
@@ -20,6 +21,11 @@ test.for([
   const objects = { cluster, statefulSets: [rack(), rack({ "scylla-operator.scylladb.com/inputs-hash": "x" })] };
   expect(objectionFromPods(objects)).toBeUndefined();
   expect(objectionFromPods({ ...objects, ...change })).toContain(reason);
+});
+
+test("the journal keeps the whole of a task's id", () => {
+  const ids = ["c2a4f6d1-07be-4e39-b5a8-61d90f3c7e24", "c2a4f6d1-07be-4e39-b5a8-61d90f3c7e25"];
+  expect(ids.map(packId).map(unpackId)).toEqual(ids);
 });
 
 function assess(to, { labels = {}, step = {}, others = [] }) {

@@ -4,12 +4,18 @@ import { OVERRIDE_ANNOTATIONS, TYPE_NAMES } from "../../resources/manager-task.t
 import { keyOf } from "../../resources/names.ts";
 import { TASK_LISTS } from "../../resources/task-types.ts";
 import { messageOf } from "../../shared/log.ts";
+import { awaitedOfOwner } from "./adoption.ts";
 import type { Cluster, ManagerObject } from "./cluster-objects.ts";
 import { isAnnotated, nameOf } from "./cluster-objects.ts";
-import { detachFromOperator, setAnnotation, setRegistering } from "./cluster-writes.ts";
+import { annotationPatch, detachFromOperator, setAnnotation, setRegistering } from "./cluster-writes.ts";
 import type { Context, Sighted } from "./context.ts";
-import { list, Writer } from "./kubernetes.ts";
+import { list, pathOf, Writer } from "./kubernetes.ts";
 import { objectionFromPods } from "./pods.ts";
+
+export const WATCH_IT = "check --server, or widen its namespaces or its label selector";
+const NO_POLICY =
+  "no admission policy guards its annotation, so a revert in Git can cost it its ids; " +
+  "turn on the chart's handoverPolicy, which needs Kubernetes 1.30";
 
 const taskNamesOf = ({ spec }: Cluster) => TASK_LISTS.flatMap((list) => spec[list] ?? []).map(({ name }) => name);
 
@@ -17,11 +23,13 @@ const taskNamesOf = ({ spec }: Cluster) => TASK_LISTS.flatMap((list) => spec[lis
 export const isKeptOutOfManager = ({ cluster, view }: Sighted): boolean =>
   isAnnotated(cluster) && !view?.managerId && taskNamesOf(cluster).length === 0;
 
-export function isAlreadyThere({ operator, isBack }: Context, sighted: Sighted): boolean {
-  const { cluster, view, registrations, derivedTasks } = sighted;
+export function isAlreadyThere(context: Context, sighted: Sighted): boolean {
+  const { operator, isBack } = context;
+  const { cluster, view, derivedTasks } = sighted;
+  if (awaitedOfOwner(context, sighted)) return false;
   // The old controller takes all or none, whatever their annotations say.
   if (operator.kind === "controller" && operator.replicas > 0 !== isBack) return false;
-  if (!isBack) return isAnnotated(cluster) && registrations.length + derivedTasks.length === 0;
+  if (!isBack) return isAnnotated(cluster) && derivedTasks.length === 0;
   return !isAnnotated(cluster) && !view?.tasks.some(({ inSpec, owner }) => inSpec && owner === "service");
 }
 
@@ -33,12 +41,27 @@ function objectionFromOwnTask({ metadata, spec, status }: ManagerObject, { view 
   return `the ScyllaDBManagerTask ${metadata.name} has the name of another task, which the Operator may delete; rename one`;
 }
 
-export const warningsOf = ({ isBack }: Context, { view, ownTasks }: Sighted): string[] => [
-  ...(view?.warnings ?? []),
-  ...(isBack ? [] : ownTasks).map(
-    ({ metadata }) => `the task of the ScyllaDBManagerTask ${metadata.name} runs on, but no longer follows that object`,
-  ),
-];
+/** The chart's admission policy refuses this trial, since it does not come from the hand-over's field manager. */
+function isOpenToEdits({ api }: Context, { cluster }: Sighted): Promise<boolean> {
+  const stranger = new Writer(api, { isDryRun: true, fieldManager: "scylla-task-sync-trial" });
+  return stranger.patch(pathOf(CLUSTERS, cluster), annotationPatch(cluster, !isAnnotated(cluster))).then(
+    () => true,
+    () => false,
+  );
+}
+
+export async function warningsOf(context: Context, sighted: Sighted): Promise<string[]> {
+  const { cluster, view, ownTasks } = sighted;
+  const isAtRisk = context.operator.kind === "operator" && cluster.spec.backups?.length;
+  return [
+    ...(view?.warnings ?? []),
+    ...(context.isBack ? [] : ownTasks).map(
+      ({ metadata }) =>
+        `the task of the ScyllaDBManagerTask ${metadata.name} runs on, but no longer follows that object`,
+    ),
+    ...(isAtRisk && (await isOpenToEdits(context, sighted)) ? [NO_POLICY] : []),
+  ];
+}
 
 async function rehearse({ api, operator, isBack }: Context, sighted: Sighted): Promise<void> {
   const writer = new Writer(api, { isDryRun: true });
@@ -50,7 +73,7 @@ async function rehearse({ api, operator, isBack }: Context, sighted: Sighted): P
 
 export async function objectionsTo(context: Context, sighted: Sighted): Promise<string[]> {
   const { cluster, view, registrations, derivedTasks, ownTasks } = sighted;
-  if (!view) return ["the service does not watch it; widen its namespaces or its label selector"];
+  if (!view) return [`the service does not watch it; ${WATCH_IT}`];
   const isFinalizing = [...registrations, ...derivedTasks].some(({ metadata }) => metadata.deletionTimestamp);
   const objections = [
     cluster.metadata.deletionTimestamp && "it is being deleted",

@@ -11,6 +11,8 @@ export const REGISTRATIONS: Resource = { ...MANAGER_TASKS, plural: "scylladbmana
 export const DATACENTERS: Resource = { ...MANAGER_TASKS, plural: "scylladbdatacenters" };
 const STATEFUL_SETS: Resource = { root: "/apis/apps/v1", plural: "statefulsets" };
 
+export const MANAGED_HASH = "scylla-operator.scylladb.com/managed-hash";
+
 export type Annotations = Record<string, string>;
 
 export interface Reconciled extends KubernetesObject {
@@ -23,7 +25,14 @@ export interface Reconciled extends KubernetesObject {
   };
 }
 
+interface StatusEntry {
+  name: string;
+  error?: string;
+  labels?: Record<string, string>;
+}
+
 export interface Cluster extends Reconciled {
+  status?: Reconciled["status"] & { backups?: StatusEntry[]; repairs?: StatusEntry[] };
   spec: Partial<ClusterSpec> & { podMetadata?: { annotations?: Annotations } };
 }
 
@@ -60,7 +69,7 @@ export const isReconciled = ({ metadata, status }: Reconciled): boolean =>
 
 /** Of what the Operator last copied from the ScyllaCluster. It never takes an annotation off its copy. */
 export const hashOfDatacenter = ({ datacenter }: ClusterObjects): string | undefined =>
-  datacenter?.metadata.annotations?.["scylla-operator.scylladb.com/managed-hash"]?.slice(0, 8);
+  datacenter?.metadata.annotations?.[MANAGED_HASH]?.slice(0, 8);
 
 /** Undefined if there is no such ScyllaCluster. */
 export async function readObjects(api: KubernetesApi, { namespace, name }: ObjectName) {

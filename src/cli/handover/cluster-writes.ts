@@ -10,12 +10,16 @@ import { pinOf } from "./pods.ts";
 const OPERATOR_PREFIX = "scylla-operator.scylladb.com/";
 const REGISTER_LABEL = `${OPERATOR_PREFIX}register-with-global-scylladb-manager`;
 
+export const annotationPatch = ({ metadata }: Cluster, isOn: boolean) => ({
+  metadata: { uid: metadata.uid, annotations: { [RELEASE_ANNOTATION]: isOn ? "true" : null } },
+});
+
 /** Pins the pods in the same write, so that the Operator never sees the one without the other. */
 export async function setAnnotation(writer: Writer, objects: ClusterObjects, isOn: boolean): Promise<void> {
   const { cluster } = objects;
   if (isAnnotated(cluster) === isOn) return;
   const stored = await writer.patch<Cluster>(pathOf(CLUSTERS, cluster), {
-    metadata: { uid: cluster.metadata.uid, annotations: { [RELEASE_ANNOTATION]: isOn ? "true" : null } },
+    ...annotationPatch(cluster, isOn),
     spec: { podMetadata: { annotations: pinOf(objects) } },
   });
   if (!isPinned(stored, "annotations"))

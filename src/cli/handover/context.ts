@@ -18,12 +18,17 @@ export interface Context {
   isBack: boolean;
   /** For each wait. */
   timeoutMs: number;
+  /** Asks for an end at the next point at which no cluster is half done. */
+  interruption: AbortSignal;
 }
 
 export interface Sighted extends ClusterObjects {
   /** Undefined for a cluster that the service does not watch. */
   view: HandoverView | undefined;
 }
+
+/** Taking over from the old controller is the one hand-over that does not end with its Deployment running. */
+export const staysStopped = ({ operator, isBack }: Context): boolean => operator.kind === "controller" && !isBack;
 
 export const handoverPath = (name: ObjectName): string => `${clusterPath(name)}/handover`;
 
@@ -46,16 +51,22 @@ export async function sight(
 }
 
 /** False if the time ran out. */
-export async function poll(deadline: number, isDone: () => Promise<boolean>): Promise<boolean> {
+export async function poll(
+  { interruption }: Context,
+  deadline: number,
+  isDone: () => Promise<boolean>,
+): Promise<boolean> {
   for (let pause = FIRST_PAUSE_MS; !(await isDone()); pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+    interruption.throwIfAborted();
     if (Date.now() > deadline) return false;
     await sleep(pause);
   }
   return true;
 }
 
-export async function waitUntil({ timeoutMs }: Context, what: string, isDone: () => Promise<boolean>): Promise<void> {
+export async function waitUntil(context: Context, what: string, isDone: () => Promise<boolean>): Promise<void> {
+  const { timeoutMs } = context;
   printLines([`Waiting until ${what}`]);
-  if (!(await poll(Date.now() + timeoutMs, isDone)))
+  if (!(await poll(context, Date.now() + timeoutMs, isDone)))
     throw new Error(`it took over ${timeoutMs / 1000} s until ${what}`);
 }

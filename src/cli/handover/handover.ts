@@ -7,7 +7,7 @@ import { type ApiOptions, chooseCluster, EXIT } from "../api-options.ts";
 import { printLines, printToStderr } from "../api-output.ts";
 import { objectionsToRestarting, objectionsToStopping } from "./checks.ts";
 import { compare } from "./compare.ts";
-import type { Context } from "./context.ts";
+import { type Context, staysStopped } from "./context.ts";
 import { gitLines } from "./git-lines.ts";
 import { commandOf, type Journal } from "./journal.ts";
 import { connect } from "./kubernetes.ts";
@@ -25,6 +25,8 @@ interface HandoverOptions extends ApiOptions {
 /** As upstream installs the old controller. For one that was scaled to zero by hand. */
 const DEFAULT_REPLICAS = 2;
 
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
 const scopeOf = (only: ObjectName | undefined) => (only ? keyOf(only) : "-A");
 
 /** Returns the exit code. */
@@ -35,7 +37,14 @@ export async function handover(name: string | undefined, options: HandoverOption
   const timeoutMs = readTimeout(options.timeout, "--timeout");
   const [client, api] = [await ApiClient.open(options), connect(options.kubeconfig)];
   const operator = await OperatorDeployment.find(api, options.deployment);
-  const context = { api, client, operator, isBack: options.back === true, timeoutMs };
+  const context = {
+    api,
+    client,
+    operator,
+    isBack: options.back === true,
+    timeoutMs,
+    interruption: listenForInterruption(),
+  };
   if (only && operator.kind === "controller")
     return refuse(["up to Operator 1.17, one controller syncs every cluster, so they move together; pass -A"]);
 
@@ -47,7 +56,9 @@ export async function handover(name: string | undefined, options: HandoverOption
   // The old controller deletes as it starts, so one that has been stopped again is started only after the checks.
   if (operator.kind === "controller" && context.isBack && operator.replicas === 0) return begin(context, only, false);
   printLines(["Going on with the unfinished hand-over"]);
-  return carryOut(context, journal);
+  // If someone has scaled it since the switch, no wait would end.
+  const isScaledWrongly = operator.replicas > 0 === staysStopped(context);
+  return carryOut(context, isScaledWrongly ? { ...journal, step: "switch" } : journal);
 }
 
 function refuse(objections: string[]): number {
@@ -72,10 +83,12 @@ async function begin(context: Context, only: ObjectName | undefined, isDryRun: b
     isBack,
     replicas,
     step: "switch",
-    begun: 0,
+    finished: 0,
+    isHalfDone: false,
     clusters: moving.map((sighted) => note(context, sighted)),
   };
   await operator.rehearse(journal);
+  context.interruption.throwIfAborted();
   if (!isDryRun) return carryOut(context, journal);
   const effect = operator.kind === "operator" ? "stop and start" : isBack ? "start" : "stop";
   printLines([
@@ -85,18 +98,34 @@ async function begin(context: Context, only: ObjectName | undefined, isDryRun: b
   return EXIT.fine;
 }
 
+/** Returns the exit code. */
+async function finish(context: Context, journal: Journal): Promise<number> {
+  if (journal.step === "switch") await switchOver(context, journal);
+  const { moved, troubles } = await compare(context, journal);
+  printLines(gitLines(context, moved, journal.replicas));
+  printToStderr(troubles.map((text) => `error: ${text}`));
+  await context.operator.record(staysStopped(context) ? { ...journal, step: "done", clusters: [] } : undefined);
+  return troubles.length ? EXIT.trouble : EXIT.fine;
+}
+
 async function carryOut(context: Context, journal: Journal): Promise<number> {
-  const { operator, isBack } = context;
   try {
-    if (journal.step === "switch") await switchOver(context, journal);
-    const { moved, troubles } = await compare(context, journal);
-    printLines(gitLines(context, moved, journal.replicas));
-    printToStderr(troubles.map((text) => `error: ${text}`));
-    const staysStopped = operator.kind === "controller" && !isBack;
-    await operator.record(staysStopped ? { ...journal, step: "done", clusters: [] } : undefined);
-    return troubles.length ? EXIT.trouble : EXIT.fine;
+    return await finish(context, journal);
   } catch (error) {
-    const state = operator.replicas === 0 ? `, and left ${operator.key} scaled to zero` : "";
-    throw new Error(`${messageOf(error)}. The hand-over is unfinished${state}; run \`${commandOf(journal)}\` again`);
+    throw new Error(
+      `${messageOf(error)}. ${await context.operator.describeLive()}; run \`${commandOf(journal)}\` again`,
+    );
   }
+}
+
+/** The first signal ends the command where that is safe, and a second ends it at once. */
+function listenForInterruption(): AbortSignal {
+  const controller = new AbortController();
+  const interrupt = () => {
+    for (const signal of SIGNALS) process.off(signal, interrupt);
+    printToStderr(["Ending at the next safe point. Interrupt again to end at once."]);
+    controller.abort(new Error("it was interrupted"));
+  };
+  for (const signal of SIGNALS) process.on(signal, interrupt);
+  return controller.signal;
 }

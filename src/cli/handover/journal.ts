@@ -7,7 +7,7 @@ export const JOURNAL_ANNOTATION = "scylla-task-sync.dev/handover";
 export interface Noted {
   key: string;
   managerId: string | null;
-  /** The first characters of each task's id. */
+  /** See `packId`. */
   taskIds: string[];
   pods: string;
   /** Where the annotation is to change: the datacenter's hash, which stays until the Operator has seen that. */
@@ -25,12 +25,20 @@ export interface Journal {
   replicas: number;
   /** `done` stays on the old controller, to keep its replica count for going back. */
   step: "switch" | "compare" | "done";
-  /** How many of the clusters have been begun. All but the last of those are finished. */
-  begun: number;
+  /** How many of the clusters have been moved or left. */
+  finished: number;
+  /** Whether the next one has been begun. */
+  isHalfDone: boolean;
   clusters: Noted[];
 }
 
-export const shortId = (id: string): string => id.slice(0, 8);
+/** A whole UUID in 22 characters. */
+export const packId = (id: string): string => Buffer.from(id.replaceAll("-", ""), "hex").toString("base64url");
+
+export const unpackId = (packed: string): string =>
+  Buffer.from(packed, "base64url")
+    .toString("hex")
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 
 export const commandOf = ({ scope, isBack }: Pick<Journal, "scope" | "isBack">): string =>
   `scylla-task-sync handover ${scope}${isBack ? " --back" : ""}`;
@@ -43,7 +51,7 @@ export function readJournal({ metadata }: KubernetesObject): Journal | undefined
     journal &&
     ["switch", "compare", "done"].includes(journal.step) &&
     journal.replicas > 0 &&
-    Number.isInteger(journal.begun) &&
+    Number.isInteger(journal.finished) &&
     Array.isArray(journal.clusters);
   if (isSound) return journal;
   throw new Error(`the annotation ${JOURNAL_ANNOTATION} of the Deployment ${metadata.name} cannot be read; remove it`);

@@ -31,12 +31,13 @@ export class Writer {
   /** A dry run meets RBAC, webhooks and admission policies, and stores nothing. */
   constructor(
     private readonly api: KubernetesApi,
-    private readonly options: { isDryRun?: boolean; beforeWrite?(): Promise<void> } = {},
+    private readonly options: { isDryRun?: boolean; fieldManager?: string; beforeWrite?(): Promise<void> } = {},
   ) {}
 
   async patch<Reply>(path: string, body: object): Promise<Reply> {
     await this.options.beforeWrite?.();
-    const query = `fieldManager=${FIELD_MANAGER}${this.options.isDryRun ? "&dryRun=All" : ""}`;
+    const { fieldManager = FIELD_MANAGER, isDryRun } = this.options;
+    const query = `fieldManager=${fieldManager}${isDryRun ? "&dryRun=All" : ""}`;
     return this.api.request({ method: "PATCH", path: `${path}?${query}`, body });
   }
 

@@ -1,5 +1,6 @@
 import { hasStatus, type KubernetesApi } from "../../kubernetes/api.ts";
 import { isCrdServed } from "../../kubernetes/clusters.ts";
+import { freeFrom, LEASES, type RawLease } from "../../kubernetes/operator.ts";
 import { type Resource, resourcePath } from "../../kubernetes/watcher.ts";
 import { crdNameOf } from "../../resources/kind.ts";
 import { MANAGER_TASK } from "../../resources/manager-task.ts";
@@ -9,7 +10,6 @@ import { JOURNAL_ANNOTATION, type Journal, readJournal } from "./journal.ts";
 import { type KubernetesObject, list, pathOf, Writer } from "./kubernetes.ts";
 
 const DEPLOYMENTS: Resource = { root: "/apis/apps/v1", plural: "deployments" };
-const LEASES: Resource = { root: "/apis/coordination.k8s.io/v1", plural: "leases" };
 const PODS: Resource = { root: "/api/v1", plural: "pods" };
 
 /** The Deployment that syncs tasks: from Operator 1.18, and up to 1.17. Its Lease is named after it. */
@@ -19,10 +19,6 @@ const WRITE_ATTEMPTS = 5;
 interface Deployment extends KubernetesObject {
   spec: { replicas: number; selector: { matchLabels?: Record<string, string> } };
   status?: { replicas?: number };
-}
-
-interface Lease {
-  spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
 }
 
 const findByName = (api: KubernetesApi, name: string) =>
@@ -69,6 +65,15 @@ export class OperatorDeployment {
     return readJournal(this.known);
   }
 
+  /** For after a failure, when someone else may have changed it. */
+  async describeLive(): Promise<string> {
+    const live = await this.#read().catch(() => undefined);
+    if (!live) return `The hand-over is unfinished, and ${this.key} may be scaled to zero`;
+    const isUnfinished = (readJournal(live)?.step ?? "done") !== "done";
+    const state = isUnfinished ? "The hand-over is unfinished" : "No hand-over is under way";
+    return `${state}, and ${this.key} is scaled to ${live.spec.replicas || "zero"}`;
+  }
+
   /** Sets both in one write, so that the count is never lost. Undefined removes the journal. */
   async record(journal: Journal | undefined, replicas = this.replicas): Promise<void> {
     for (let attempt = 1; ; attempt++) {
@@ -90,12 +95,9 @@ export class OperatorDeployment {
 
   async holdsLease(): Promise<boolean> {
     const path = resourcePath(LEASES, this.known.metadata.namespace, `${NAMES[this.kind]}-lock`);
-    const {
-      holderIdentity,
-      renewTime = "",
-      leaseDurationSeconds = 60,
-    } = (await this.api.find<Lease>(path))?.spec ?? {};
-    return Boolean(holderIdentity) && Date.parse(renewTime) + leaseDurationSeconds * 1000 > Date.now();
+    const lease = await this.api.find<RawLease>(path);
+    // One that was let go is free at once, even if this machine's clock is behind.
+    return lease?.spec?.holderIdentity ? freeFrom(lease) > Date.now() : false;
   }
 
   /** Throws if someone else has scaled it. */
@@ -112,13 +114,17 @@ export class OperatorDeployment {
     if (!(await this.isStopped())) throw new Error(`${this.key} is running again; pause whatever started it`);
   }
 
+  #read(): Promise<Deployment> {
+    return this.api.request({ path: pathOf(DEPLOYMENTS, this.known) });
+  }
+
   /** The generation also gives away a start and a stop between two looks, and a second run of this command. */
   async #readUnchanged(): Promise<Deployment> {
-    const live = await this.api.request<Deployment>({ path: pathOf(DEPLOYMENTS, this.known) });
+    const live = await this.#read();
     const { uid, generation } = this.known.metadata;
     if (live.metadata.uid === uid && live.metadata.generation === generation) return live;
     throw new Error(
-      `something else has changed or started ${this.key}, such as Argo CD or another hand-over; pause it`,
+      `something else has changed or started ${this.key}; pause Argo CD and the like, or let another run of this command end`,
     );
   }
 

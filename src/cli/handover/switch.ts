@@ -2,6 +2,7 @@ import type { ObjectName } from "../../resources/names.ts";
 import { parseKey } from "../../resources/names.ts";
 import { messageOf } from "../../shared/log.ts";
 import { clip } from "../../shared/text.ts";
+import { Unavailable } from "../api-client.ts";
 import { printLines } from "../api-output.ts";
 import { objectionsTo } from "./checks.ts";
 import { isAnnotated, readObjects } from "./cluster-objects.ts";
@@ -27,17 +28,18 @@ async function stop(context: Context, journal: Journal): Promise<void> {
   await waitUntil(context, "its pods are gone and its Lease is free", () => operator.isStopped());
 }
 
-/** Things may have changed since the first check. A check that cannot be made must not keep the Operator stopped. */
+/** Things may have changed since the first check. An outage is thrown, since it says nothing about the cluster. */
 async function lateObjection(context: Context, name: ObjectName): Promise<string | undefined> {
   try {
     const sighted = await sight(context, name);
     return sighted ? (await objectionsTo(context, sighted))[0] : GONE;
   } catch (error) {
+    if (error instanceof Unavailable) throw error;
     return messageOf(error);
   }
 }
 
-/** Returns why the cluster stays where it was, if it does. */
+/** Returns why the cluster stays where it was, if it does. It is left whole if this throws Unavailable. */
 async function moveOne(context: Context, name: ObjectName, isResumed: boolean): Promise<string | undefined> {
   const { api, client, operator, isBack } = context;
   const writer = whileStopped(context);
@@ -50,30 +52,53 @@ async function moveOne(context: Context, name: ObjectName, isResumed: boolean): 
   if (objection) return objection;
   await setAnnotation(writer, objects, false);
   await operator.requireStopped();
-  const failure = await client.call("POST", handoverPath(name)).then(() => undefined, messageOf);
-  if (failure === undefined) return void (await setRegistering(writer, objects, true));
+  try {
+    await client.call("POST", handoverPath(name));
+  } catch (error) {
+    // One cluster must not keep the Operator from all the others, so the service takes it again.
+    const halfDone = await readObjects(api, name);
+    if (halfDone) await detachFromOperator(writer, halfDone);
+    if (error instanceof Unavailable) throw error;
+    return `its tasks could not be released: ${messageOf(error)}`;
+  }
+  return void (await setRegistering(writer, objects, true));
+}
 
-  // One cluster must not keep the Operator from all the others, so the service takes it again.
-  const halfDone = await readObjects(api, name);
-  if (halfDone) await detachFromOperator(writer, halfDone);
-  return `its tasks could not be released: ${failure}`;
+async function checkAndMove(context: Context, journal: Journal, noted: Noted): Promise<string | undefined> {
+  const isResumed = journal.isHalfDone;
+  if (!isResumed) {
+    const objection = await lateObjection(context, nameIn(noted));
+    if (objection) return objection;
+    context.interruption.throwIfAborted();
+    journal.isHalfDone = true;
+    await context.operator.record(journal);
+  }
+  printLines([`Moving ${noted.key} (${journal.finished + 1} of ${journal.clusters.length})`]);
+  return moveOne(context, nameIn(noted), isResumed);
+}
+
+/** It goes on with its other work until the next run. Where nothing has been moved, nothing is left to finish. */
+async function startAfterFailure({ operator }: Context, journal: Journal): Promise<void> {
+  if (journal.isHalfDone) return;
+  // This fails if someone else has changed it meanwhile. The first failure is the one to report.
+  await operator.record(journal.finished ? journal : undefined, journal.replicas).catch(() => {});
 }
 
 /** Operator 1.18 or later, either way. It is started only once no cluster is half done. */
 async function switchWithOperator(context: Context, journal: Journal): Promise<void> {
   const { operator } = context;
-  await stop(context, journal);
-  for (const [index, noted] of journal.clusters.entries()) {
-    if (index < journal.begun - 1 || noted.left) continue;
-    const isResumed = index < journal.begun;
-    let left = isResumed ? undefined : await lateObjection(context, nameIn(noted));
-    if (!left) {
-      journal.begun = index + 1;
-      await operator.record(journal);
-      printLines([`Moving ${noted.key} (${index + 1} of ${journal.clusters.length})`]);
-      left = await moveOne(context, nameIn(noted), isResumed);
+  try {
+    await stop(context, journal);
+    for (const noted of journal.clusters.slice(journal.finished)) {
+      const left = await checkAndMove(context, journal, noted);
+      noted.left = left && clip(left, 300);
+      journal.finished++;
+      journal.isHalfDone = false;
     }
-    noted.left = left && clip(left, 300);
+  } catch (error) {
+    if (error instanceof Unavailable) journal.isHalfDone = false;
+    await startAfterFailure(context, journal);
+    throw error;
   }
   await operator.requireStopped();
   printLines([`Starting ${operator.key}`]);
