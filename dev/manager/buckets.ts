@@ -84,6 +84,7 @@ export class Buckets {
   }
 
   remove(doomed: StoredSnapshot[]): void {
+    if (doomed.length === 0) return;
     const gone = new Set(doomed);
     for (const byCluster of this.folders.values()) {
       for (const clusterId of new Set(doomed.map(({ clusterId }) => clusterId))) {
@@ -102,7 +103,10 @@ export class Buckets {
   /** A task's snapshots are counted over all the locations together. */
   purge({ clusterId, byTaskId, locations, rules, at, isBeingRestored }: PurgeOrder): void {
     const buckets = distinctBy(locations, bucketKey);
-    const snapshots = buckets.flatMap((location) => this.list(location, clusterId));
+    const listed = () => buckets.flatMap((location) => this.list(location, clusterId));
+    // One temporary manifest makes a snapshot an abandoned upload, which no retention keeps.
+    this.remove(listed().filter(({ manifests }) => manifests.some(({ state }) => state === "temporary")));
+    const snapshots = listed();
     const stale = staleTags(snapshots, rules, at);
     if (stale.size === 0) return;
     for (const location of buckets) {

@@ -1,5 +1,6 @@
 import {
   type BackupWork,
+  checkSchemaReadable,
   checkUpload,
   locationsUsed,
   lostNode,
@@ -40,9 +41,11 @@ function beginBackup(manager: Manager, registration: Registration, task: Task, r
   const target = within("get backup target", () =>
     checkBackup(task.properties, () => manager.connect(registration), release, buckets),
   );
-  const { database } = manager.nodesOf(registration);
+  const nodes = manager.nodesOf(registration);
+  const { database } = nodes;
   const resumed = target.continues && !afresh ? resumedWork(task, target, run.startedAt) : undefined;
   const work: BackupWork = resumed ?? { ...target, database, takenAt: tags.next(run.startedAt, release) };
+  checkSchemaReadable(work, nodes, release);
   run.backup = work;
   if (lostNode(work, target.nodes, database)) throw failure("missing hosts to resume backup");
 

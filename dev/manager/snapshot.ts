@@ -35,6 +35,8 @@ interface Identity {
 export interface Manifest extends Node {
   readonly state?: "missing" | "temporary" | "unreadable";
   readonly lacksFile?: boolean;
+  /** Set once a validation has taken the files of a missing manifest for orphans. */
+  readonly filesDeleted?: boolean;
   readonly hasStrayFile?: boolean;
 }
 
@@ -95,10 +97,16 @@ const HARM: Record<Exclude<Damage, "missing-schema">, Partial<Manifest>> = {
   "unreadable-manifest": { state: "unreadable" },
 };
 
-/** It strikes the last node whose manifest is sound. Without a kind, the nodes' files and manifests come back. */
+/** It strikes the last node whose manifest is sound. Without a kind, what was lost comes back, but not what Manager deleted. */
 export function damage(snapshot: StoredSnapshot, kind: Damage | undefined): void {
   const { manifests } = snapshot;
-  if (kind === undefined) snapshot.manifests = manifests.map(({ dc, address }) => ({ dc, address }));
+  if (kind === undefined)
+    snapshot.manifests = manifests.map(({ dc, address, filesDeleted }) => ({
+      dc,
+      address,
+      filesDeleted,
+      lacksFile: filesDeleted,
+    }));
   else if (kind === "missing-schema") snapshot.hasSchemaFile = false;
   else {
     const victim = manifests.findLast(({ state }) => state === undefined);

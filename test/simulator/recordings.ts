@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect } from "vitest";
+import { describe, expect, test } from "vitest";
 
 export const readRecordings = (file) =>
   readFileSync(new URL(`../fixtures/${file}`, import.meta.url), "utf8")
@@ -78,4 +78,17 @@ export function compare({ step, request, response }, reply, scenario, comparable
     body: align(comparable(inStableOrder(reply.body)), recorded.body, scenario),
   };
   expect.soft(actual, `step ${step}: ${request.method} ${request.path}`).toEqual(recorded);
+}
+
+/** A test for each scenario, and one for each group of exchanges left out, so that no group grows unseen. */
+export function testReplays(title, recordings, leftOut, replay) {
+  describe(title, () => {
+    const replayed = recordings.filter((exchange) => !leftOut.some(({ covers }) => covers(exchange)));
+    test.each([...new Set(recordings.map(({ scenario }) => scenario))])("%s", (name) =>
+      replay(replayed.filter(({ scenario }) => scenario === name)),
+    );
+  });
+  for (const { what, why, covers, count } of leftOut) {
+    test(`left out: ${what}, as ${why}`, () => expect(recordings.filter(covers)).toHaveLength(count));
+  }
 }

@@ -1,18 +1,18 @@
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { ManualClock } from "../../dev/manager/clock.ts";
 import { startSimulator } from "../../dev/manager/simulator.ts";
 import { send } from "./client.ts";
-import { at, compare, HANDLING_MS, Ids, readRecordings } from "./recordings.ts";
+import { at, compare, HANDLING_MS, Ids, readRecordings, testReplays } from "./recordings.ts";
 
 const recordings = readRecordings("manager-recordings.jsonl");
 const RACE_LATENCY_MS = 500;
 
 const LEFT_OUT = [
   {
-    what: "the dry runs in dry-run, backup-location, backup-limits, backup-filters, repair-filters and repair-options",
+    what: "the dry runs of repairs",
     why: "the service never asks for one",
-    covers: ({ request }) => request.path.endsWith("/target"),
-    count: 88,
+    covers: ({ request }) => request.path.endsWith("/target") && request.body?.type === "repair",
+    count: 40,
   },
   {
     what: "sctool steps 33 and 34",
@@ -27,6 +27,12 @@ const LEFT_OUT = [
     count: 1,
   },
 ];
+
+/** The tables of this recording held a tenth of what the simulator's do. */
+const inSimulatorBytes = ({ response, ...exchange }) => ({
+  ...exchange,
+  response: response.body?.Size ? { ...response, body: { ...response.body, Size: 10 * response.body.Size } } : response,
+});
 
 async function replay(exchanges) {
   const clock = new ManualClock(Date.parse(exchanges[0].at));
@@ -67,13 +73,4 @@ async function replay(exchanges) {
   }
 }
 
-describe("the simulator answers as Manager 3.12.0 did", () => {
-  const replayed = recordings.filter((exchange) => !LEFT_OUT.some(({ covers }) => covers(exchange)));
-  test.each([...new Set(recordings.map(({ scenario }) => scenario))])("%s", (name) =>
-    replay(replayed.filter(({ scenario }) => scenario === name)),
-  );
-});
-
-for (const { what, why, covers, count } of LEFT_OUT) {
-  test(`left out: ${what}, as ${why}`, () => expect(recordings.filter(covers)).toHaveLength(count));
-}
+testReplays("the simulator answers as Manager 3.12.0 did", recordings.map(inSimulatorBytes), LEFT_OUT, replay);

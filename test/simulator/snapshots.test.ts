@@ -138,10 +138,10 @@ test("the controls for snapshots are under /_sim/ too", async () => {
   await control("POST", "age-snapshots", { ms: 2 * DAY });
   await control("POST", "replace-database", { cluster: "ns/db" });
   await control("POST", "replace-node", { cluster: ID });
-  await control("POST", "password", { cluster: ID, password: "p" });
   await control("POST", "bucket", { name: "b", state: "ok" });
   await control("POST", "run-mode", { mode: "normal" });
   await control("POST", "run-scheduled", { cluster: "ns/db" });
+  await control("POST", "password", { cluster: ID, password: "p" });
   expect(await control("GET", "snapshots?cluster=ns/db")).toMatchObject([{ database: 2 }]);
   expect(await control("GET", "purges")).toMatchObject([{ snapshot: { database: 1 }, reason: "age" }]);
   expect((await simulator.call("POST", "/_sim/age-snapshots", { ms: -1 })).status).toBe(400);

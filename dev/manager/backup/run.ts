@@ -4,7 +4,7 @@ import { type Database, nodeIdentity } from "../databases.ts";
 import { failure } from "../errors.ts";
 import { DAY_MS } from "../go/zone.ts";
 import { bucketKey, distinctBy, type Location, locationOf } from "../location.ts";
-import { connectionRefused, liveNodes, type Node, type Nodes } from "../nodes.ts";
+import { connectionRefused, liveNodes, NO_CREDENTIALS, type Node, type Nodes } from "../nodes.ts";
 import type { Task } from "../task.ts";
 import { describesSchemaInFull, type Release } from "../version.ts";
 import { type BackupTarget, checkBuckets } from "./target.ts";
@@ -45,6 +45,15 @@ export function checkUpload(work: BackupWork, nodes: Nodes, buckets: Buckets): v
   const lost = lostNode(work, liveNodes(nodes), nodes.database);
   if (lost) throw failure(connectionRefused(lost.address));
   checkBuckets(work.locations, work.datacenters, nodes, buckets);
+}
+
+/** A task is accepted without the CQL credentials that its runs need. */
+export function checkSchemaReadable({ tables }: BackupWork, { lacksPassword }: Nodes, release: Release): void {
+  if (!lacksPassword || !release.schemaOverCql || !tables.includes(SCHEMA_TABLE)) return;
+  throw failure(
+    "await schema: dump CQL schema: create single host CQL session: CQL credentials are required to back up schema " +
+      `for this ScyllaDB version: no host that can be accessed via CQL (more info in the logs): ${NO_CREDENTIALS}`,
+  );
 }
 
 /** One for each node. */

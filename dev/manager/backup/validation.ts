@@ -79,8 +79,10 @@ export function checkValidation(manager: Manager, registration: Registration, pr
 
 const sum = (parts: Part[], count: (part: Part) => number) => parts.reduce((total, part) => total + count(part), 0);
 
-const filesOf = ({ snapshot: { contents, tables } }: Part) =>
-  SSTABLE_FILES.length * tables.filter((name) => bytesOf(contents, [name]) > 0).length;
+const tablesWithFiles = ({ snapshot: { contents, tables }, manifest }: Part) =>
+  manifest.filesDeleted ? [] : tables.filter((name) => bytesOf(contents, [name]) > 0);
+
+const filesOf = (part: Part) => SSTABLE_FILES.length * tablesWithFiles(part).length;
 
 function scanNode(parts: Part[], deletesOrphans: boolean) {
   const lost = parts.filter(({ manifest }) => manifest.state === "missing");
@@ -88,11 +90,11 @@ function scanNode(parts: Part[], deletesOrphans: boolean) {
   const strays = parts.filter(({ manifest }) => manifest.hasStrayFile).length;
   const orphans = strays + sum(lost, filesOf);
   return {
-    scanned_files: sum(parts, filesOf) + strays - broken.length,
+    scanned_files: sum(parts, filesOf) + strays - broken.filter(({ manifest }) => !manifest.filesDeleted).length,
     broken_snapshots: broken.length === 0 ? null : broken.map(({ snapshot }) => tagAt(snapshot.takenAt)).sort(),
     missing_files: broken.length,
     orphaned_files: orphans,
-    orphaned_bytes: strays * TABLE_BYTES + sum(lost, ({ snapshot }) => bytesOf(snapshot.contents, snapshot.tables)),
+    orphaned_bytes: strays * TABLE_BYTES + sum(lost, (part) => bytesOf(part.snapshot.contents, tablesWithFiles(part))),
     deleted_files: deletesOrphans ? orphans : 0,
     manifests: parts.length - lost.length,
   };
@@ -100,8 +102,12 @@ function scanNode(parts: Part[], deletesOrphans: boolean) {
 
 function deleteOrphans(parts: Part[]): void {
   for (const { snapshot, manifest } of parts) {
-    const left = manifest.state === "missing" ? [] : [{ ...manifest, hasStrayFile: false }];
-    snapshot.manifests = snapshot.manifests.flatMap((other) => (other === manifest ? left : other));
+    const swept = {
+      ...manifest,
+      hasStrayFile: false,
+      filesDeleted: manifest.filesDeleted || manifest.state === "missing",
+    };
+    snapshot.manifests = snapshot.manifests.map((other) => (other === manifest ? swept : other));
   }
 }
 

@@ -7,6 +7,7 @@ import {
   replicationIn,
   viewName,
   withKeyspace,
+  withoutKeyspaces,
   withoutTables,
   withTable,
   withTableChanged,
@@ -80,6 +81,10 @@ export abstract class DatabaseControls extends Server {
       nameOrId,
       withoutTables(this.contentsWith(nameOrId, table), (name) => name === table),
     );
+  }
+
+  dropKeyspace(nameOrId: string, keyspace: string): void {
+    this.setContents(nameOrId, withoutKeyspaces(this.contentsOf(nameOrId), [keyspace]));
   }
 
   truncateTable(nameOrId: string, table: string): void {

@@ -90,6 +90,9 @@ const CONTROLS: Record<string, Control> = {
   "POST empty-database": withBody(oneCluster, (simulator, { cluster }) => simulator.emptyDatabase(cluster)),
   "POST create-table": withBody(oneTable, (simulator, { cluster, table }) => simulator.createTable(cluster, table)),
   "POST drop-table": withBody(oneTable, (simulator, { cluster, table }) => simulator.dropTable(cluster, table)),
+  "POST drop-keyspace": withBody({ ...oneCluster, keyspace: z.string() }, (simulator, { cluster, keyspace }) =>
+    simulator.dropKeyspace(cluster, keyspace),
+  ),
   "POST truncate-table": withBody(oneTable, (simulator, { cluster, table }) => simulator.truncateTable(cluster, table)),
   "POST scylla-version": withBody({ ...oneCluster, version: z.string() }, (simulator, { cluster, version }) =>
     simulator.setScyllaVersion(cluster, version),

@@ -1,4 +1,4 @@
-import { baseOf, withoutViews, withTableChanged, withViews } from "../contents.ts";
+import { baseOf, viewName, withoutViews, withTableChanged, withViews } from "../contents.ts";
 import { failure } from "../errors.ts";
 import { splitTable } from "../filters.ts";
 import { allNodes } from "../nodes.ts";
@@ -23,9 +23,11 @@ function setTombstoneGc(restore: Restore, modeOf: (unit: Unit) => string): void 
 
 const firstTable = ({ work }: Restore) => work.units[0]?.name ?? "";
 
+const firstView = ({ work }: Restore) => work.views.map(viewName)[0] ?? "views";
+
 const STAGES: Partial<Record<RestoreStage, (restore: Restore) => Steps>> = {
   *DROP_VIEWS(restore) {
-    yield* pass(restore, "DROP_VIEWS", `drop views: ${REFUSED_STATEMENT}`);
+    yield* pass(restore, "DROP_VIEWS", `drop ${firstView(restore)}: ${REFUSED_STATEMENT}`);
     alter(restore, (contents) => withoutViews(contents, restore.work.views));
   },
   *DISABLE_TGC(restore) {
@@ -57,7 +59,7 @@ const STAGES: Partial<Record<RestoreStage, (restore: Restore) => Steps>> = {
       return withViews(contents, withBase);
     });
     work.viewStatus = "STARTED";
-    yield* pass(restore, "RECREATE_VIEWS", `recreate views: ${REFUSED_STATEMENT}`);
+    yield* pass(restore, "RECREATE_VIEWS", `recreate ${firstView(restore)}: ${REFUSED_STATEMENT}`);
     work.viewStatus = "SUCCESS";
   },
 };

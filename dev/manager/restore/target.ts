@@ -114,7 +114,8 @@ function findSchemaOwner({ buckets, release }: Conditions, nodes: Nodes, { locat
   if (!keepsSchemaInRaft(nodes.database.scyllaVersion)) return undefined;
   throw failure(
     "check safety of restoring schema from sstables: restore into cluster with given ScyllaDB version and " +
-      "consistent_cluster_management is not supported",
+      "consistent_cluster_management is not supported. " +
+      "See https://manager.docs.scylladb.com/stable/restore/restore-schema.html for a workaround.",
   );
 }
 
