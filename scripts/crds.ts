@@ -1,10 +1,16 @@
 import { stringify } from "yaml";
 import * as z from "zod/mini";
+import { BACKUP_COLUMNS, BACKUP_SCHEMA, SCYLLA_BACKUP } from "../src/resources/backup.ts";
 import { crdNameOf } from "../src/resources/kind.ts";
 import { POLICY_COLUMNS, POLICY_SCHEMA, TASK_POLICY } from "../src/resources/policy.ts";
+import { RESTORE_COLUMNS, RESTORE_SCHEMA, SCYLLA_RESTORE } from "../src/resources/restore.ts";
 import { CRD_NOTES } from "../src/resources/schema.ts";
 
-const OUR_KINDS = [{ kind: TASK_POLICY, schema: POLICY_SCHEMA, columns: POLICY_COLUMNS }];
+const OUR_KINDS = [
+  { kind: TASK_POLICY, schema: POLICY_SCHEMA, columns: POLICY_COLUMNS },
+  { kind: SCYLLA_BACKUP, schema: BACKUP_SCHEMA, columns: BACKUP_COLUMNS },
+  { kind: SCYLLA_RESTORE, schema: RESTORE_SCHEMA, columns: RESTORE_COLUMNS },
+];
 
 const HEADER = "# Generated from src/resources by `npm run generate`.\n";
 
@@ -50,6 +56,11 @@ function openApiSchema(schema: z.ZodMiniType) {
     io: "input",
     metadata: CRD_NOTES,
     override({ jsonSchema }) {
+      if (jsonSchema.additionalProperties === false) {
+        // A CRD cannot refuse an unknown field. It can keep one, for the service to refuse.
+        jsonSchema.additionalProperties = undefined;
+        jsonSchema["x-kubernetes-preserve-unknown-fields"] = true;
+      }
       if (jsonSchema.format !== "int64") return;
       // These are JavaScript's bounds, and no rule of ours.
       jsonSchema.minimum = jsonSchema.maximum = undefined;

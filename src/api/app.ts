@@ -6,10 +6,12 @@ import { Auth } from "./auth.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
 import { fleetRoutes } from "./fleet-routes.ts";
 import { HttpError, sendErrors } from "./http-error.ts";
+import { jobRoutes } from "./job-routes.ts";
 import { refuseOtherMethods } from "./methods.ts";
 import { Metrics } from "./metrics.ts";
 import { pageRoutes } from "./page-routes.ts";
 import type { Service } from "./service.ts";
+import { snapshotRoutes } from "./snapshot-routes.ts";
 
 export interface AppOptions {
   /** Only this machine can reach the port, so /metrics, which names every cluster, needs no token. */
@@ -42,7 +44,13 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     response.type(Metrics.contentType).send(await service.renderMetrics());
   });
 
-  app.use(pageRoutes(), fleetRoutes(service, auth), clusterRoutes(service, auth));
+  app.use(
+    pageRoutes(),
+    fleetRoutes(service, auth),
+    clusterRoutes(service, auth),
+    snapshotRoutes(service, auth),
+    jobRoutes(service, auth),
+  );
   app.use(() => {
     throw new HttpError(404, "there is no such endpoint; /openapi.json lists them");
   });

@@ -14,6 +14,9 @@ const REVIEWS_AT_ONCE = 8;
 
 const unauthorized = (detail: string) => new HttpError(401, detail, { "WWW-Authenticate": "Bearer" });
 
+export const tokenOf = (request: Request): string | undefined =>
+  /^Bearer +(\S+)$/i.exec(request.get("authorization") ?? "")?.[1];
+
 /** Lets a request through by its Kubernetes bearer token. Rights are asked for before anything is looked up. */
 export class Auth {
   readonly #perUser = new RateLimit(100, 300);
@@ -26,7 +29,7 @@ export class Auth {
   constructor(private readonly access: Access) {}
 
   async identify(request: Request): Promise<User> {
-    const token = /^Bearer +(\S+)$/i.exec(request.get("authorization") ?? "")?.[1];
+    const token = tokenOf(request);
     if (!token) throw unauthorized("send a Kubernetes token in the header Authorization: Bearer <token>");
     const digest = createHash("sha256").update(token).digest("base64");
     const username = this.#usernames.get(digest);

@@ -1,15 +1,16 @@
 import { promisify } from "node:util";
 import { type Request, Router, raw } from "express";
 import { releaseTasks } from "../controllers/cluster/release.ts";
-import { NotFound } from "../controllers/cluster/request-errors.ts";
+import { Conflict, NotFound } from "../controllers/cluster/request-errors.ts";
 import { unknownTask } from "../controllers/cluster/task-actions.ts";
+import { startTask } from "../controllers/start-task.ts";
 import type { User } from "../kubernetes/access.ts";
 import type { Proposal } from "../manifests/proposal.ts";
 import { LARGE_WEIGHT } from "../resources/limits.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
 import type { ClusterSpec } from "../resources/scylla-cluster.ts";
-import { describeTask } from "../resources/task-types.ts";
+import { describeTask, SHOWN_TYPES, TASK_TYPES } from "../resources/task-types.ts";
 import { weightOf } from "../tasks/desired/desired-tasks.ts";
 import type { Run } from "../tasks/model.ts";
 import { isRunning } from "../tasks/model.ts";
@@ -20,17 +21,16 @@ import type { Auth } from "./auth.ts";
 import { clusterView, taskView } from "./cluster-view.ts";
 import { previewDeletion } from "./deletion-view.ts";
 import { viewHandover } from "./handover-view.ts";
-import { choiceParameter, clusterName, countParameter, taskName } from "./parameters.ts";
+import { choiceParameter, countParameter, flagParameter, taskName } from "./parameters.ts";
 import type { PreviewUses } from "./preview.ts";
 import { preview } from "./preview.ts";
 import { MAX_BODY_BYTES, ProposalReader } from "./proposal-reader.ts";
 import { findRuns, runProgressView, runView } from "./runs.ts";
 import type { Service } from "./service.ts";
 import { TASK_ACTIONS } from "./shapes.ts";
-import { requireStarted } from "./started.ts";
+import { admitter, CLUSTER } from "./started.ts";
 import { Turns } from "./turns.ts";
 
-const CLUSTER = "/v1/clusters/:namespace/:name";
 const TASK = `${CLUSTER}/tasks/:type/:task`;
 
 const DEFAULT_RUN_COUNT = 5;
@@ -44,11 +44,7 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
   const large = new Turns(1, "requests by one user about large clusters");
   const inTurnIfLarge = <Result>(user: User, specs: (ClusterSpec | undefined)[], work: () => Promise<Result>) =>
     specs.some((spec) => weightOf(spec) > LARGE_WEIGHT) ? large.take(user.username, work) : work();
-  const admit = async (request: Request, intent: "read" | "act") => {
-    const name = clusterName(request);
-    const user = await auth.admit(request, intent, name);
-    return { name, user, ...requireStarted(service) };
-  };
+  const admit = admitter(service, auth);
 
   router.get(CLUSTER, async (request, response) => {
     const { name, user, fleet } = await admit(request, "read");
@@ -66,7 +62,7 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
 
   router.post(`${CLUSTER}/resync`, async (request, response) => {
     const { name, fleet } = await admit(request, "act");
-    const waits = choiceParameter(request, "wait", ["true", "false"]) === "true";
+    const waits = flagParameter(request, "wait");
     const cluster = await fleet.findLive(name);
     if (waits) {
       response.json(await clusterView(cluster, await fleet.syncAndWait(cluster), Date.now(), DEFAULT_RUN_COUNT));
@@ -106,10 +102,24 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     response.json({ released: await releaseTasks(uses, name) });
   });
 
+  router.post(`${CLUSTER}/tasks/validation/:task/run`, async (request, response) => {
+    const { name, uses, fleet } = await admit(request, "act");
+    const cluster = await fleet.findLive(name);
+    const manager = uses.newManagerClient();
+    const asked = { type: "validation", name: String(request.params.task) } as const;
+    const { at, task } = await findRuns(manager, { cluster, report: await fleet.reportOf(cluster) }, asked);
+    if (!at || task.madeBy !== "policy") throw new Conflict(`${describeTask(task)} is not a ScyllaTaskPolicy's`);
+    if (isRunning({ runs: { status: task.status ?? "" } }))
+      throw new Conflict(`${describeTask(task)} is running already`);
+    const runId = await startTask(manager, at[0], { ...at[1], name: task.name }, { continues: false });
+    await uses.syncs.sync(keyOf(name));
+    response.status(202).json({ ...taskView(task, Date.now(), DEFAULT_RUN_COUNT), runId });
+  });
+
   for (const action of TASK_ACTIONS) {
     router.post(`${TASK}/${action}`, async (request, response) => {
       const { name, user, controller, fleet } = await admit(request, "act");
-      const asked = taskName(request);
+      const asked = taskName(request, TASK_TYPES);
       const { task, ...result } = await controller.act(await fleet.findLive(name), {
         ...asked,
         action,
@@ -124,9 +134,9 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
 
   router.delete(TASK, async (request, response) => {
     const { name, user, controller, uses, fleet } = await admit(request, "act");
-    const isDryRun = choiceParameter(request, "dryRun", ["true", "false"]) === "true";
+    const isDryRun = flagParameter(request, "dryRun");
     const cluster = await fleet.findLive(name);
-    const deletion = await previewDeletion(uses, cluster, taskName(request));
+    const deletion = await previewDeletion(uses, cluster, taskName(request, TASK_TYPES));
     if (!isDryRun)
       await controller.act(cluster, {
         type: deletion.type,
@@ -140,7 +150,11 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
   const admitToRuns = async (request: Request) => {
     const { name, uses, fleet } = await admit(request, "read");
     const [cluster, manager] = [await fleet.find(name), uses.newManagerClient()];
-    const found = await findRuns(manager, { cluster, report: await fleet.reportOf(cluster) }, taskName(request));
+    const found = await findRuns(
+      manager,
+      { cluster, report: await fleet.reportOf(cluster) },
+      taskName(request, SHOWN_TYPES),
+    );
     return { ...found, manager, catchUp: (latest?: Run) => fleet.catchUp(name, found.task, latest) };
   };
 

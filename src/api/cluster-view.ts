@@ -1,3 +1,4 @@
+import { parseKey } from "../resources/names.ts";
 import type { Policy } from "../resources/policy.ts";
 import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { ownsSnapshots } from "../resources/task-types.ts";
@@ -6,10 +7,11 @@ import { formatTime, MINUTE_MS } from "../shared/time.ts";
 import { comingRuns } from "../tasks/coming-runs.ts";
 import { reportFailure } from "../tasks/status/failure-reports.ts";
 import { judgeCluster, verdictOf } from "../tasks/status/judge.ts";
+import { proofOf } from "../tasks/status/proof.ts";
 import type { Report, TaskReport } from "../tasks/status/report.ts";
 import { isInSync, notInSync } from "../tasks/status/report.ts";
 import { formatInterval } from "../values/duration.ts";
-import type { ClusterView, TaskView } from "./shapes.ts";
+import type { ClusterView, ProofView, TaskView } from "./shapes.ts";
 
 /** Stands in until the first sync, and after Redis has lost its data: nothing is vouched for that was not seen. */
 export function missingReport(cluster: ScyllaCluster, policy: Policy | undefined): Report {
@@ -64,6 +66,11 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   guarded: task.guarded ?? false,
 });
 
+function proofView(report: Report): ProofView {
+  const { listedAt, validatedAt } = proofOf(report);
+  return { listedAt: showTime(listedAt), validatedAt: showTime(validatedAt) };
+}
+
 export async function clusterView(
   cluster: ScyllaCluster,
   report: Report,
@@ -83,6 +90,10 @@ export async function clusterView(
     notices: report.notices.map(({ message }) => message),
     syncedAt: showTime(report.syncedAt),
     readAt: showTime(report.readAt),
+    restore: report.restore
+      ? { name: parseKey(report.restore.key)?.name ?? "", halfRestored: report.restore.isStranded }
+      : null,
+    proof: proofView(report),
     tasks: await breathing(mapPiecewise(report.tasks, (task) => taskView(task, now, runCount))),
   };
 }

@@ -1,8 +1,8 @@
-import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { REQUEST, readStored } from "../controllers/cluster/state.ts";
 import type { Sweeper } from "../controllers/cluster/sweeper.ts";
+import type { SyncRequests } from "../controllers/cluster/sync-requests.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
 import type { Policies } from "../kubernetes/policies.ts";
 import type { Claims } from "../queue/claims.ts";
@@ -21,6 +21,7 @@ interface FleetUses {
   policies: Policies;
   claims: Claims;
   queue: KeyQueue;
+  syncs: SyncRequests;
 }
 
 /** The work is still queued or under way. */
@@ -82,15 +83,14 @@ export class Fleet {
 
   /** Queues a sync that also tries again the writes that Manager refused. */
   async resync(cluster: ObjectName): Promise<void> {
-    await this.#request(keyOf(cluster), `${REQUEST.resync}/${randomUUID()}`);
+    await this.uses.syncs.resync(keyOf(cluster));
   }
 
   /** Resolves after a sync that began after this call. */
   async syncAndWait(cluster: ScyllaCluster): Promise<Report> {
     const key = keyOf(cluster);
-    const request = `${REQUEST.resync}/${randomUUID()}`;
     const askedAt = Date.now();
-    await this.#request(key, request);
+    const request = await this.uses.syncs.resync(key);
     for (
       let pause = 2;
       Date.now() - askedAt < this.options.patienceMs;
@@ -134,11 +134,6 @@ export class Fleet {
 
   #missingReport(cluster: ScyllaCluster): Report {
     return missingReport(cluster, this.uses.policies.watcher.items.get(keyOf(cluster)));
-  }
-
-  async #request(key: string, request: string): Promise<void> {
-    await this.uses.claims.addRequest(key, request);
-    await this.uses.queue.addUrgent(key);
   }
 
   async #withReports(clusters: ScyllaCluster[]): Promise<Reported[]> {

@@ -7,6 +7,7 @@ import { ManagerOutage, ManagerRefusal } from "../manager/errors.ts";
 import { ClaimLost, ClaimTaken } from "../queue/claims.ts";
 import { RedisUnavailable } from "../queue/redis.ts";
 import { type Log, messageOf } from "../shared/log.ts";
+import { Setback, Waiting } from "../snapshots/setbacks.ts";
 import { StillWaiting } from "./fleet.ts";
 
 /** An answer in the form of RFC 9457. */
@@ -23,7 +24,7 @@ export class HttpError extends Error {
 function asHttpError(error: unknown): HttpError | undefined {
   if (error instanceof HttpError) return error;
   if (error instanceof NotFound) return new HttpError(404, error.message);
-  if (error instanceof Conflict || error instanceof Blocked || error instanceof ClaimTaken)
+  if (error instanceof Conflict || error instanceof Blocked || error instanceof ClaimTaken || error instanceof Setback)
     return new HttpError(409, error.message);
   if (error instanceof ManagerRefusal) return new HttpError(409, `Manager refused: ${error.message}`);
   if (error instanceof ManagerOutage) return new HttpError(502, error.message);
@@ -37,6 +38,9 @@ function asHttpError(error: unknown): HttpError | undefined {
   return status >= 400 && status < 500 ? new HttpError(status, messageOf(error)) : undefined;
 }
 
+const explain = (error: unknown) =>
+  error instanceof Setback && { reason: error.reason, wouldWait: error instanceof Waiting };
+
 export const sendErrors =
   (log: Log): ErrorRequestHandler =>
   (error, request, response, _next) => {
@@ -47,5 +51,5 @@ export const sendErrors =
       .status(status)
       .set(headers)
       .type("application/problem+json")
-      .json({ type: "about:blank", title: STATUS_CODES[status], status, detail: message });
+      .json({ type: "about:blank", title: STATUS_CODES[status], status, detail: message, ...explain(error) });
   };

@@ -1,9 +1,8 @@
 import type { Request } from "express";
 import type { ObjectName } from "../resources/names.ts";
 import { parseKey } from "../resources/names.ts";
-import type { TaskName } from "../resources/task-types.ts";
-import { TASK_TYPES } from "../resources/task-types.ts";
-import { quote } from "../values/value-error.ts";
+import type { ShownType, TaskName } from "../resources/task-types.ts";
+import { quote, ValueError } from "../values/value-error.ts";
 import { HttpError } from "./http-error.ts";
 
 export function clusterName({ params }: Request): ObjectName {
@@ -12,13 +11,10 @@ export function clusterName({ params }: Request): ObjectName {
   return name;
 }
 
-export function taskName({ params }: Request): TaskName {
-  const type = TASK_TYPES.find((candidate) => candidate === params.type);
+export function taskName<Type extends ShownType>({ params }: Request, types: Type[]): TaskName<Type> {
+  const type = types.find((candidate) => candidate === params.type);
   if (!type)
-    throw new HttpError(
-      404,
-      `there is no type of task ${quote(String(params.type))}; expected ${TASK_TYPES.join(" or ")}`,
-    );
+    throw new HttpError(404, `there is no type of task ${quote(String(params.type))}; expected ${types.join(" or ")}`);
   return { type, name: String(params.task) };
 }
 
@@ -52,3 +48,20 @@ export function choiceParameter<Choice extends string>(
   if (text === undefined || choice) return choice;
   throw new HttpError(400, `${name} ${quote(text)} is not valid; expected one of ${choices.join(", ")}`);
 }
+
+/** For one of the value formats that a spec has too. */
+export function parsedParameter<Value>(
+  request: Request,
+  name: string,
+  parse: (text: string) => Value,
+): Value | undefined {
+  const text = textParameter(request, name) ?? request.params[name]?.toString();
+  try {
+    return text === undefined ? undefined : parse(text);
+  } catch (error) {
+    throw error instanceof ValueError ? new HttpError(400, `${name} ${quote(text ?? "")} ${error.message}`) : error;
+  }
+}
+
+export const flagParameter = (request: Request, name: string): boolean =>
+  choiceParameter(request, name, ["true", "false"]) === "true";

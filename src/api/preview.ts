@@ -8,6 +8,7 @@ import { NotFound } from "../controllers/cluster/request-errors.ts";
 import { readStored } from "../controllers/cluster/state.ts";
 import { isUnmanaged, UNMANAGED } from "../controllers/cluster/unmanaged.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
+import type { ClusterJobs } from "../kubernetes/jobs.ts";
 import type { OperatorPresence } from "../kubernetes/operator.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
 import type { NewManagerClient } from "../manager/client.ts";
@@ -42,6 +43,7 @@ export interface PreviewUses {
   observer: Observer;
   directory: Directory;
   claims: Claims;
+  jobs: ClusterJobs;
   newManagerClient: NewManagerClient;
 }
 
@@ -104,7 +106,7 @@ async function previewCluster(uses: PreviewUses, cluster: ScyllaCluster, propose
   const sources = sourcesOf(uses);
   const current = await uses.observer.observeNow(cluster, sources.manager);
   const policy = proposed ? proposedPolicy(cluster, current.policy, proposed) : current.policy;
-  if (isUnmanaged({ ...current, policy }, uses.instance)) return { ...nothingToDo(cluster), notices: [UNMANAGED] };
+  if (isUnmanaged({ ...current, policy }, uses)) return { ...nothingToDo(cluster), notices: [UNMANAGED] };
   const planner = await plannerOf(uses, { ...current, policy });
   const plan = await planner.settle(sources);
   const view = () => thenBreathe(() => viewSteps(plan.steps, planner.facts, Date.now()));

@@ -1,14 +1,14 @@
 import { isMeant, unknownTask } from "../controllers/cluster/task-actions.ts";
 import type { ManagerClient } from "../manager/client.ts";
 import { keyOf } from "../resources/names.ts";
-import type { TaskName } from "../resources/task-types.ts";
+import type { ShownType, TaskName } from "../resources/task-types.ts";
 import type { Run, RunProgress } from "../tasks/model.ts";
 import { showTime } from "./cluster-view.ts";
 import type { Reported } from "./fleet.ts";
 import type { RunProgressView, RunView } from "./shapes.ts";
 
 /** The task that a request means, and where Manager has its runs. No `at` where it has none. */
-export async function findRuns(manager: ManagerClient, { cluster, report }: Reported, asked: TaskName) {
+export async function findRuns(manager: ManagerClient, { cluster, report }: Reported, asked: TaskName<ShownType>) {
   const task = report.tasks.find((candidate) => isMeant(candidate, asked));
   if (!task) throw unknownTask(cluster, asked);
   if (!report.managerId || !task.id) return { task };

@@ -1,7 +1,12 @@
 import type { ClusterController } from "../controllers/cluster/cluster-controller.ts";
+import type { JobUses } from "../controllers/job-controller.ts";
 import type { Access } from "../kubernetes/access.ts";
+import type { Callers } from "../kubernetes/callers.ts";
+import type { Catalog } from "../snapshots/catalog.ts";
 import type { Fleet } from "./fleet.ts";
 import type { PreviewUses } from "./preview.ts";
+
+export type ApiUses = PreviewUses & JobUses & { catalog: Catalog; callers: Callers };
 
 /** The running service, as the HTTP layer sees it. */
 export interface Service {
@@ -9,6 +14,6 @@ export interface Service {
   /** Why this replica should get no traffic. Manager is left out: its outage is something to report. */
   whyNotReady(): string | undefined;
   /** Undefined until the instance id is known. */
-  started?: { uses: PreviewUses; fleet: Fleet; controller: ClusterController };
+  started?: { uses: ApiUses; fleet: Fleet; controller: ClusterController };
   renderMetrics(): Promise<string>;
 }

@@ -1,21 +1,29 @@
 // What the REST API sends, and the few words that go with it. The page imports nothing else of the service.
 
-import type { TaskType } from "../resources/task-types.ts";
+import type { ShownType, TaskType } from "../resources/task-types.ts";
 import type { Protection, Verdict } from "../tasks/status/verdicts.ts";
 
 export { keyOf, parseKey } from "../resources/names.ts";
-export { describeTask, TASK_TYPES, type TaskType, taskKey } from "../resources/task-types.ts";
+export {
+  describeTask,
+  SHOWN_TYPES,
+  type ShownType,
+  TASK_TYPES,
+  type TaskType,
+  taskKey,
+} from "../resources/task-types.ts";
 export { isTrouble, PROTECTION_STATES, type Protection, VERDICTS, type Verdict } from "../tasks/status/verdicts.ts";
+export type * from "./recovery-shapes.ts";
 
 export const TASK_ACTIONS = ["run", "pause", "resume", "confirm"] as const;
 export type TaskAction = (typeof TASK_ACTIONS)[number];
 
 export interface TaskView {
-  type: TaskType;
+  type: ShownType;
   name: string;
   id: string | null;
-  /** Any but `spec` is shown and judged, and never changed. */
-  source: "spec" | "sctool" | "operator";
+  /** One of `sctool` or `operator` is shown and judged, and never changed. A `policy`'s validation can only be run. */
+  source: "spec" | "sctool" | "operator" | "policy";
   verdict: Verdict;
   /** Manager holds it as specified. */
   inSync: boolean;
@@ -42,6 +50,14 @@ export interface TaskView {
   guarded: boolean;
 }
 
+/** When each level of proof was last had. */
+export interface ProofView {
+  /** A snapshot was seen in the bucket, with every node. */
+  listedAt: string | null;
+  /** A validation found every file. */
+  validatedAt: string | null;
+}
+
 export interface ClusterView {
   namespace: string;
   name: string;
@@ -61,6 +77,9 @@ export interface ClusterView {
   readAt: string | null;
   /** Whether the caller may resync it and act on its tasks. Only a request for this one cluster says. */
   mayAct?: boolean;
+  /** The ScyllaRestore into it that has not finished. */
+  restore: { name: string; halfRestored: boolean } | null;
+  proof: ProofView;
   tasks: TaskView[];
 }
 

@@ -41,7 +41,7 @@ const needsOwnRow = ({ tasks, verdict }: ClusterView) => tasks.length === 0 || v
 const describeClusterState = ({ error, protection }: ClusterView): string =>
   error ?? protection.reasons.map(({ message }) => message).join("; ");
 
-const MAKERS = { spec: undefined, sctool: "made with sctool", operator: "made by Scylla Operator" };
+const MAKERS = { spec: undefined, sctool: "made with sctool", operator: "made by Scylla Operator", policy: undefined };
 
 const describeTaskState = ({ error, notice, source, lostId }: TaskView): string =>
   [MAKERS[source], error ?? notice, lostId && `Manager lost its earlier id, ${lostId}`].filter(Boolean).join("; ");

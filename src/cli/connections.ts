@@ -1,25 +1,34 @@
 import { Directory } from "../controllers/cluster/directory.ts";
+import { SyncRequests } from "../controllers/cluster/sync-requests.ts";
 import type { KubernetesApi } from "../kubernetes/api.ts";
+import { Callers } from "../kubernetes/callers.ts";
 import { Clusters } from "../kubernetes/clusters.ts";
 import { EventRecorder } from "../kubernetes/events.ts";
+import type { ClusterJobs } from "../kubernetes/jobs.ts";
+import { Jobs } from "../kubernetes/jobs.ts";
 import { OperatorPresence } from "../kubernetes/operator.ts";
 import { Policies } from "../kubernetes/policies.ts";
 import { Secrets } from "../kubernetes/secrets.ts";
 import { Breaker } from "../manager/breaker.ts";
 import type { NewManagerClient } from "../manager/client.ts";
 import { ManagerClient } from "../manager/client.ts";
+import { Session } from "../manager/session.ts";
 import type { CallResult } from "../manager/transport.ts";
 import { ManagerTransport } from "../manager/transport.ts";
 import { Bulletin } from "../queue/bulletin.ts";
 import { Claims } from "../queue/claims.ts";
 import { KeyQueue } from "../queue/key-queue.ts";
 import { connectFailingFast } from "../queue/redis.ts";
+import { SharedCache } from "../queue/shared-cache.ts";
 import { Slots } from "../queue/slots.ts";
 import type { Throttle } from "../queue/throttle.ts";
+import { SCYLLA_BACKUP } from "../resources/backup.ts";
+import { SCYLLA_RESTORE } from "../resources/restore.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { fingerprint } from "../shared/fingerprint.ts";
 import type { Log } from "../shared/log.ts";
 import { DAY_MS } from "../shared/time.ts";
+import { Catalog } from "../snapshots/catalog.ts";
 import type { Settings } from "./settings.ts";
 
 /** The clients of Kubernetes, Redis and Manager, of which a process has one each. */
@@ -38,13 +47,19 @@ export function connect(
   const slots = new Slots(throttle);
   const transport = new ManagerTransport(settings.manager);
   const outages = new Bulletin(redis, `${statePrefix}:manager-outage`);
-  const breaker = new Breaker(() => new ManagerClient(transport, { afterCall: onCall }).probe(), outages);
+  const breaker = new Breaker(() => new ManagerClient(new Session(transport, { afterCall: onCall })).probe(), outages);
   const newManagerClient: NewManagerClient = (hooks = {}) => {
     const afterCall = (result: CallResult) => {
       hooks.afterCall?.(result);
       onCall(result);
     };
-    return new ManagerClient(transport, { ...hooks, afterCall }, breaker);
+    return new ManagerClient(new Session(transport, { ...hooks, afterCall }, breaker));
+  };
+  const queue = new KeyQueue(redis, statePrefix, SCYLLA_CLUSTER.plural, log);
+  const claims = new Claims(redis, { prefix, statePrefix, stateLastsMs }, log);
+  const jobs: ClusterJobs = {
+    backups: new Jobs(api, SCYLLA_BACKUP, selection.namespaces, log),
+    restores: new Jobs(api, SCYLLA_RESTORE, selection.namespaces, log),
   };
   return {
     instance,
@@ -58,8 +73,12 @@ export function connect(
     breaker,
     newManagerClient,
     directory: new Directory(newManagerClient),
-    queue: new KeyQueue(redis, statePrefix, SCYLLA_CLUSTER.plural, log),
-    claims: new Claims(redis, { prefix, statePrefix, stateLastsMs }, log),
+    queue,
+    claims,
+    syncs: new SyncRequests(claims, queue),
+    catalog: new Catalog(new SharedCache(redis, `${statePrefix}:snapshots`)),
+    jobs,
+    callers: new Callers(api),
     slots,
   };
 }

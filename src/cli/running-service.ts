@@ -16,6 +16,7 @@ import type { CallResult } from "../manager/transport.ts";
 import { Throttle } from "../queue/throttle.ts";
 import { type Log, messageOf } from "../shared/log.ts";
 import { connect } from "./connections.ts";
+import { createJobRunners } from "./job-runners.ts";
 import { SettingError, type Settings } from "./settings.ts";
 
 const LOOSE_ENDS_MS = 3000;
@@ -29,6 +30,7 @@ export class RunningService implements Service {
   readonly #throttle: Throttle;
   readonly #stopping = new AbortController();
   #worker: ControllerWorker | undefined;
+  #jobRunners: ReturnType<typeof createJobRunners> = [];
   #isWorking = false;
 
   constructor(
@@ -79,6 +81,8 @@ export class RunningService implements Service {
     queue.startWorker("background", settings.redis, () => slots.backgroundLimit, worker.handle);
     triggers.beginQueueing();
     await listed;
+    // After the clusters, since a cluster that is not listed yet would pass for one that is gone.
+    await this.#startJobs(parts);
     triggers.endFirstListing();
     if (signal.aborted) return;
     this.#isWorking = true;
@@ -117,10 +121,23 @@ export class RunningService implements Service {
     const parts = this.#parts;
     if (!parts) return;
     const drained = parts.queue.drain().catch(() => {});
-    await this.#worker?.finish();
+    await Promise.all([this.#worker?.finish(), ...this.#jobRunners.map((runner) => runner.stop())]);
     // Without Redis the jobs cannot be handed back; another replica finds them stalled.
     const loose = Promise.all([parts.claims.outage ? undefined : drained, parts.events.flush()]);
     await Promise.race([loose, sleep(LOOSE_ENDS_MS)]);
+  }
+
+  async #startJobs(parts: ReturnType<typeof connect>): Promise<void> {
+    const { signal } = this.#stopping;
+    const { claims } = parts;
+    if (signal.aborted) return;
+    this.#jobRunners = createJobRunners(parts, this.settings);
+    const sweepClusters = claims.onRecovery;
+    claims.onRecovery = () => {
+      sweepClusters();
+      for (const runner of this.#jobRunners) runner.sweep();
+    };
+    await Promise.all(this.#jobRunners.map((runner) => runner.start(signal)));
   }
 
   /** These syncs read past the cache, so the reports show at once that a namespace is lost. */

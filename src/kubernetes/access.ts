@@ -1,3 +1,4 @@
+import type { Kind } from "../resources/kind.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import type { KubernetesApi } from "./api.ts";
 import { CLUSTERS } from "./clusters.ts";
@@ -33,6 +34,14 @@ export class Access {
     return this.#review(user, {
       resourceAttributes: { group: SCYLLA_CLUSTER.group, resource: CLUSTERS.plural, ...right },
     });
+  }
+
+  allowsKind(
+    user: User,
+    { group, plural }: Kind,
+    right: { verb: "create" | "patch" | "delete"; namespace: string; name?: string },
+  ): Promise<boolean> {
+    return this.#review(user, { resourceAttributes: { group, resource: plural, ...right } });
   }
 
   allowsPath(user: User, path: string): Promise<boolean> {

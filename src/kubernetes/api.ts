@@ -38,6 +38,7 @@ export interface ApiRequest {
   /** A PATCH is a merge patch. */
   body?: unknown;
   accept?: string;
+  headers?: Record<string, string>;
 }
 
 export const METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
@@ -71,18 +72,26 @@ export class KubernetesApi {
 
   constructor(private readonly readCredentials: CredentialSource) {}
 
+  /** The same server, with no identity. A client certificate would count before any token that a request brings. */
+  anonymous(): KubernetesApi {
+    return new KubernetesApi(async () => {
+      const { server, tls } = await this.readCredentials();
+      return { server, tls: { ...tls, cert: undefined, key: undefined }, headers: {} };
+    });
+  }
+
   /** Sends nothing. */
   async checkCredentials(): Promise<void> {
     await this.#connect();
   }
 
-  async request<Reply>({ method = "GET", path, body, accept }: ApiRequest): Promise<Reply> {
+  async request<Reply>({ method = "GET", path, body, accept, headers: own }: ApiRequest): Promise<Reply> {
     const contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const data = await this.#withRetries<string>(({ requests, headers }) =>
       sendOnPool(requests, {
         method,
         url: path,
-        headers: { ...headers, accept: accept ?? "application/json", "content-type": contentType },
+        headers: { ...headers, ...own, accept: accept ?? "application/json", "content-type": contentType },
         data: body ? JSON.stringify(body) : undefined,
         timeout: TIMEOUT_MS,
       }),

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { ClusterEvent } from "../resources/event.ts";
+import type { Kind } from "../resources/kind.ts";
 import { apiVersionOf } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
@@ -10,6 +11,7 @@ import { hasStatus, type KubernetesApi, METADATA_ONLY } from "./api.ts";
 import { resourcePath } from "./watcher.ts";
 
 interface Pending extends ClusterEvent, ObjectName {
+  kind: Kind;
   uid: string;
   at: number;
 }
@@ -28,10 +30,14 @@ export class EventRecorder {
     private readonly log: Log,
   ) {}
 
-  record({ namespace, name, uid }: ObjectName & { uid: string }, event: ClusterEvent): void {
+  record(
+    { namespace, name, uid }: ObjectName & { uid: string },
+    event: ClusterEvent,
+    kind: Kind = SCYLLA_CLUSTER,
+  ): void {
     if (this.#pending.length >= MAX_PENDING) return;
     const message = clip(event.message, MAX_MESSAGE_LENGTH);
-    this.#pending.push({ ...event, message, namespace, name, uid, at: Date.now() });
+    this.#pending.push({ ...event, message, kind, namespace, name, uid, at: Date.now() });
     this.#sending ??= this.#sendAll();
   }
 
@@ -55,7 +61,7 @@ export class EventRecorder {
     this.#sending = undefined;
   }
 
-  async #send({ namespace, name, uid, type, reason, message, once, at }: Pending): Promise<void> {
+  async #send({ kind, namespace, name, uid, type, reason, message, once, at }: Pending): Promise<void> {
     const identity = once ? `${uid}\n${reason}\n${message}` : randomUUID();
     const suffix = createHash("sha256").update(identity).digest("hex").slice(0, 16);
     const time = new Date(at).toISOString();
@@ -65,7 +71,7 @@ export class EventRecorder {
       accept: METADATA_ONLY,
       body: {
         metadata: { name: `${name.slice(0, 200).replace(/[-.]+$/, "")}.${suffix}` },
-        involvedObject: { apiVersion: apiVersionOf(SCYLLA_CLUSTER), kind: SCYLLA_CLUSTER.kind, namespace, name, uid },
+        involvedObject: { apiVersion: apiVersionOf(kind), kind: kind.kind, namespace, name, uid },
         source: { component: "scylla-task-sync" },
         type,
         reason,

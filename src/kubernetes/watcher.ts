@@ -45,6 +45,7 @@ const OPENING_MS = 15_000;
 /** How long a watch may outlast the time that the server was given for it. */
 const GRACE_MS = 3000;
 const LONGEST_PAUSE_MS = 2000;
+const LONGEST_PAUSE_IF_ABSENT_MS = 10_000;
 /** A right that is missing takes a person to grant it. */
 const LONGEST_PAUSE_IF_FORBIDDEN_MS = 30_000;
 
@@ -123,6 +124,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
       } catch (error) {
         failures++;
         if (hasStatus(error, 403)) longestPause = LONGEST_PAUSE_IF_FORBIDDEN_MS;
+        if (hasStatus(error, 404) && this.options.optional) longestPause = LONGEST_PAUSE_IF_ABSENT_MS;
         await this.#noteFailure(namespace, position, error, signal);
         tried();
       }

@@ -1,68 +1,50 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { parseJson } from "../shared/json.ts";
-import { clip } from "../shared/text.ts";
-import type { DatabaseStatus, HeldTask, Listing, Registration, Run, RunProgress, Task } from "../tasks/model.ts";
+import type {
+  AnyTask,
+  AnyType,
+  DatabaseStatus,
+  HeldTask,
+  Listing,
+  Registration,
+  Run,
+  RunProgress,
+  Task,
+} from "../tasks/model.ts";
+import { isSpecType } from "../tasks/model.ts";
 import { isAtLeast } from "../values/version.ts";
-import type { Breaker } from "./breaker.ts";
-import { ManagerOutage, ManagerReadFailure, ManagerRefusal, ManagerTimeout } from "./errors.ts";
-import { redact } from "./redaction.ts";
-import { taskBody } from "./task-body.ts";
-import type { Call, CallResult, ManagerTransport, Reply } from "./transport.ts";
+import { ManagerReadFailure, ManagerRefusal, ManagerTimeout } from "./errors.ts";
+import { RecoveryCalls } from "./recovery-calls.ts";
+import type { ClientHooks } from "./session.ts";
+import { clusterPath, json, noBody, type Session } from "./session.ts";
+import { readProgress } from "./snapshot-wire.ts";
+import { taskBody, wireType } from "./task-body.ts";
 import * as wire from "./wire.ts";
-
-export interface ClientHooks {
-  /** Runs before each call, and may hold it back or throw. A signal that it returns ends the call with its reason. */
-  beforeCall?(isWrite: boolean): Promise<AbortSignal | undefined>;
-  afterCall?(result: CallResult): void;
-  /** Nobody is waiting for this work, so it gives up at once while Manager is known to be down. */
-  failsFast?: boolean;
-}
 
 export type NewManagerClient = (hooks?: ClientHooks) => ManagerClient;
 
-type TaskRef = Pick<HeldTask, "type" | "id">;
-
-interface Expectation<Result> {
-  read(reply: Reply): Result;
-  /** An error of Manager's that is an answer, and no fault. */
-  tolerate?(status: number, message: string): boolean;
-}
-
-const json = <Result>(read: (body: unknown) => Result): Expectation<Result> => ({
-  read: ({ text }) => read(JSON.parse(text)),
-});
-
-const noBody: Expectation<void> = {
-  read({ text }) {
-    if (text.trim() !== "") throw new Error("a body where there should be none");
-  },
-};
+type TaskRef = Pick<AnyTask, "type" | "id">;
 
 /** An unknown route is a 404 too, and so is a proxy's; neither says that a cluster is gone. */
 const isNotFound = (status: number, message: string) => status === 404 && message.includes("get resource");
 const isGone = (status: number, message: string) => isNotFound(status, message) || message.endsWith("is deleted");
 
-const OUTAGE_STATUSES = [408, 429, 502, 503, 504];
-/** Manager may still be at work on a write whose reply was lost. A list made at once would miss it, and it be made twice. */
-const SETTLING_MS = 1000;
-const SLOW_READ_MS = 1000;
 const ID_OF_NO_CLUSTER = "ffffffff-ffff-4fff-bfff-ffffffffffff";
-/** Of a message, no more is searched for secrets, or shown. */
-const LONGEST_MESSAGE = 20_000;
 
-const clusterPath = (idOrName: string) => `/cluster/${encodeURIComponent(idOrName)}`;
 const taskPath = (clusterId: string, { type, id }: TaskRef) =>
-  `${clusterPath(clusterId)}/task/${type}/${encodeURIComponent(id)}`;
+  `${clusterPath(clusterId)}/task/${wireType(type)}/${encodeURIComponent(id)}`;
 
-/** Manager's API, for one piece of work. It blots out, in Manager's messages, each secret that has passed through it. */
+/** Manager's API, for one piece of work. */
 export class ManagerClient {
-  readonly #secrets = new Set<string>();
+  readonly recovery: RecoveryCalls;
+  readonly #call: Session["call"];
 
-  constructor(
-    private readonly transport: ManagerTransport,
-    private readonly hooks: ClientHooks = {},
-    private readonly breaker?: Breaker,
-  ) {}
+  constructor(private readonly session: Session) {
+    this.recovery = new RecoveryCalls(session);
+    this.#call = session.call.bind(session);
+  }
+
+  withHooks(hooks: ClientHooks): ManagerClient {
+    return new ManagerClient(this.session.withHooks(hooks));
+  }
 
   version(): Promise<string | undefined> {
     return this.#call({ method: "GET", path: "/version" }, json(wire.readVersion));
@@ -82,13 +64,13 @@ export class ManagerClient {
   async findCluster(idOrName: string): Promise<Registration | undefined> {
     const expectation = { ...json(wire.readRegistration), tolerate: isNotFound };
     const registration = await this.#call({ method: "GET", path: clusterPath(idOrName) }, expectation);
-    this.#hide(registration?.token);
+    this.session.hide(registration?.token);
     return registration;
   }
 
   /** Overwrites any cluster that has the id. */
   async createCluster(registration: Registration): Promise<void> {
-    this.#hide(registration.token);
+    this.session.hide(registration.token);
     const body = { ...wire.registrationBody(registration), without_repair: true };
     await this.#call(
       { method: "POST", path: "/clusters", body },
@@ -98,7 +80,7 @@ export class ManagerClient {
 
   async updateCluster(registration: Registration, credentials: wire.DatabaseCredentials = {}): Promise<void> {
     const { password, ssl_user_key_file, alternator_secret_access_key } = credentials;
-    this.#hide(registration.token, password, ssl_user_key_file, alternator_secret_access_key);
+    this.session.hide(registration.token, password, ssl_user_key_file, alternator_secret_access_key);
     if (alternator_secret_access_key !== undefined && !(await this.#knowsAlternator()))
       throw new ManagerRefusal("it takes credentials for Alternator from version 3.7");
     const call = { path: clusterPath(registration.id), body: wire.registrationBody(registration, credentials) };
@@ -121,20 +103,25 @@ export class ManagerClient {
   }
 
   /** Backups and repairs, disabled ones too. Undefined if there is no such cluster. */
-  listTasks(clusterId: string): Promise<HeldTask[] | undefined> {
+  async listTasks(clusterId: string): Promise<HeldTask[] | undefined> {
+    return (await this.listAllTasks(clusterId))?.filter(isSpecType);
+  }
+
+  /** With restores and validations. */
+  listAllTasks(clusterId: string): Promise<AnyTask[] | undefined> {
     const expectation = { ...json(wire.readTaskList), tolerate: isNotFound };
     return this.#call({ method: "GET", path: `${clusterPath(clusterId)}/tasks?all=true` }, expectation);
   }
 
   /** Returns the id that Manager chose. */
-  async createTask(clusterId: string, task: Task): Promise<string> {
+  async createTask(clusterId: string, task: Task<AnyType>): Promise<string> {
     const call = { path: `${clusterPath(clusterId)}/tasks`, body: taskBody(task, "create") };
     return (
       (await this.#call({ method: "POST", ...call }, { read: ({ location }) => wire.readCreatedId(location) })) ?? ""
     );
   }
 
-  async updateTask(clusterId: string, held: TaskRef, task: Task): Promise<void> {
+  async updateTask(clusterId: string, held: TaskRef, task: Task<AnyType>): Promise<void> {
     const call = { path: taskPath(clusterId, held), body: taskBody(task, "update") };
     await this.#call({ method: "PUT", ...call }, json(wire.readTask));
   }
@@ -174,16 +161,17 @@ export class ManagerClient {
   async readDatabase(clusterId: string): Promise<DatabaseStatus> {
     const call = { method: "GET", path: `${clusterPath(clusterId)}/status` } as const;
     return (
-      (await this.#call(call, json(wire.readDatabaseStatus)).catch(onNodeFailure(() => undefined))) ?? { hostIds: [] }
+      (await this.#call(call, json(wire.readDatabaseStatus)).catch(onNodeFailure(() => undefined))) ?? {
+        hostIds: [],
+        nodes: [],
+      }
     );
   }
 
   /** The cluster's own snapshots. Manager reads each manifest of each node for this. A missing bucket lists as empty. */
   listSnapshots(clusterId: string, bucket: string): Promise<Listing> {
-    const query = new URLSearchParams({ locations: bucket, query_cluster_id: clusterId });
-    const call = { method: "GET", path: `${clusterPath(clusterId)}/backups?${query}`, fleetWide: true } as const;
-    return this.#call(call, json(wire.readSnapshots)).then(
-      (snapshots = []) => ({ snapshots }),
+    return this.recovery.list(clusterId, { buckets: [bucket], clusterId }).then(
+      (snapshots) => ({ snapshots }),
       onNodeFailure((failure) => ({ failure, isInaccessible: failure.includes("no matching hosts found") })),
     );
   }
@@ -197,72 +185,21 @@ export class ManagerClient {
   async readRun(clusterId: string, task: TaskRef, run: string): Promise<RunProgress | undefined> {
     const call = { method: "GET", path: `${taskPath(clusterId, task)}/${encodeURIComponent(run)}` } as const;
     const found = await this.#call(call, {
-      ...json(wire.readProgress),
+      ...json(readProgress),
       tolerate: (status, message) => status === 404 || isGone(status, message),
     });
-    return found && { ...found, cause: found.cause && this.#redact(found.cause) };
+    return found && { ...found, cause: found.cause && this.session.redact(found.cause) };
   }
 
   /** Newest first. */
   async listRuns(clusterId: string, task: TaskRef, limit: number): Promise<Run[]> {
     const path = `${taskPath(clusterId, task)}/history?limit=${limit}`;
     const runs = await this.#call({ method: "GET", path }, { ...json(wire.readRuns), tolerate: isGone });
-    return (runs ?? []).map((run) => ({ ...run, cause: run.cause && this.#redact(run.cause) }));
+    return (runs ?? []).map((run) => ({ ...run, cause: run.cause && this.session.redact(run.cause) }));
   }
 
   async #knowsAlternator(): Promise<boolean> {
     return isAtLeast((await this.version()) ?? "", 3, 7, 0) === true;
-  }
-
-  async #call<Result>(call: Call, expectation: Expectation<Result>): Promise<Result | undefined> {
-    const { method, fleetWide } = call;
-    const { hooks, breaker } = this;
-    const isWrite = method !== "GET";
-    await breaker?.admit(!hooks.failsFast);
-    const signal = (await hooks.beforeCall?.(isWrite)) ?? (isWrite ? undefined : breaker?.signal);
-    const began = performance.now();
-    const slow = breaker && !isWrite ? setTimeout(breaker.suspect, SLOW_READ_MS) : undefined;
-    let outcome: CallResult["outcome"] = "ok";
-    try {
-      return this.#interpret(isWrite, await this.transport.send(call, signal), expectation);
-    } catch (error) {
-      outcome = error instanceof ManagerRefusal ? "refused" : "outage";
-      if (outcome === "outage") breaker?.suspect();
-      if (outcome === "outage" && isWrite) await sleep(SETTLING_MS);
-      throw error;
-    } finally {
-      clearTimeout(slow);
-      const timed = outcome === "ok" && !fleetWide;
-      hooks.afterCall?.({ method, outcome, milliseconds: timed ? performance.now() - began : undefined });
-    }
-  }
-
-  #interpret<Result>(isWrite: boolean, reply: Reply, { read, tolerate }: Expectation<Result>): Result | undefined {
-    const { status } = reply;
-    if (status >= 200 && status < 300) {
-      try {
-        return read(reply);
-      } catch {
-        // A parser's message may quote the reply, and a reply may hold a token.
-        throw new ManagerOutage("Manager's reply is not what its API sends; check that MANAGER_URL leads to it");
-      }
-    }
-    const message = errorMessage(reply.text);
-    if (tolerate?.(status, message)) return undefined;
-    if (status < 400 || OUTAGE_STATUSES.includes(status)) {
-      throw new ManagerOutage(`Manager is unavailable (HTTP ${status})`);
-    }
-    const cause = this.#redact(message) || `HTTP ${status} with no message`;
-    throw isWrite ? new ManagerRefusal(cause) : new ManagerReadFailure(`Manager cannot be read: ${cause}`);
-  }
-
-  #hide(...secrets: (string | undefined)[]): void {
-    for (const secret of secrets) if (secret) this.#secrets.add(secret);
-  }
-
-  #redact(message: string): string {
-    const text = redact(message.slice(0, LONGEST_MESSAGE), this.#secrets);
-    return clip(text.replace(/\s+/g, " ").trim(), 500);
   }
 }
 
@@ -270,12 +207,7 @@ export class ManagerClient {
 const onNodeFailure =
   <Result>(onFailure: (message: string) => Result) =>
   (error: unknown): Result => {
-    if (error instanceof ManagerReadFailure || error instanceof ManagerTimeout) return onFailure(error.message);
+    if (error instanceof ManagerReadFailure || error instanceof ManagerRefusal || error instanceof ManagerTimeout)
+      return onFailure(error.message);
     throw error;
   };
-
-/** Without the trace id, which would change on each try. */
-function errorMessage(text: string): string {
-  const message = parseJson<{ message?: unknown }>(text)?.message;
-  return typeof message === "string" ? message : "";
-}

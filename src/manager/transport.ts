@@ -18,6 +18,7 @@ export interface Call {
   fleetWide?: boolean;
   /** It is sent after a read has hung, and must have failed by the time that read does. */
   isProbe?: boolean;
+  timeoutMs?: number;
 }
 
 export interface Reply {
@@ -49,7 +50,7 @@ export class ManagerTransport {
   }
 
   /** Resolves with any answer, and throws ManagerOutage where there is none. */
-  async send({ method, path, body, fleetWide, isProbe }: Call, signal?: AbortSignal): Promise<Reply> {
+  async send({ method, path, body, fleetWide, isProbe, timeoutMs }: Call, signal?: AbortSignal): Promise<Reply> {
     const { writeTimeoutMs } = this.settings;
     const readTimeoutMs = Math.min(writeTimeoutMs / 2, LONGEST_READ_MS) * (isProbe ? PROBE_SHARE : 1);
     const maxMib = fleetWide ? MAX_FLEET_REPLY_MIB : MAX_REPLY_MIB;
@@ -59,7 +60,7 @@ export class ManagerTransport {
         url: path,
         headers: this.#headers,
         data: body === undefined ? undefined : JSON.stringify(body),
-        timeout: method !== "GET" || fleetWide ? writeTimeoutMs : readTimeoutMs,
+        timeout: timeoutMs ?? (method !== "GET" || fleetWide ? writeTimeoutMs : readTimeoutMs),
         maxContentLength: maxMib * MIB,
         signal,
       });

@@ -1,14 +1,13 @@
 import * as z from "zod/mini";
-import type { TaskType } from "../resources/task-types.ts";
-import { TASK_TYPES } from "../resources/task-types.ts";
-import type { DatabaseStatus, HeldTask, Registration, Run, RunProgress, Snapshot } from "../tasks/model.ts";
+import { SHOWN_TYPES } from "../resources/task-types.ts";
+import type { AnyTask, AnyType, DatabaseStatus, Registration, Run } from "../tasks/model.ts";
 import { readInterval } from "../values/duration.ts";
-import { ZERO_TIME } from "./task-body.ts";
+import { wireType, ZERO_TIME } from "./task-body.ts";
 
 // Each reader throws on a reply of another shape, which the client takes for an outage.
 
-const text = z.nullish(z.string());
-const id = z.string().check(z.regex(/^[0-9a-f-]{36}$/i));
+export const text = z.nullish(z.string());
+export const id = z.string().check(z.regex(/^[0-9a-f-]{36}$/i));
 const labels = z.nullish(z.record(z.string(), z.string()));
 
 const clusterSchema = z.object({
@@ -24,9 +23,11 @@ const clusterSchema = z.object({
   alternator_access_key_id: text,
 });
 
+const TYPE_OF = new Map([...SHOWN_TYPES, "restore" as const].map((type) => [wireType(type), type]));
+
 const taskSchema = z.object({
   id,
-  type: z.enum(TASK_TYPES),
+  type: z.enum([...TYPE_OF.keys()]),
   name: text,
   labels,
   enabled: z.nullish(z.boolean()),
@@ -50,7 +51,7 @@ const taskSchema = z.object({
 
 const anyTasksSchema = z.nullable(z.array(z.custom<{ type: string }>((item) => typeof Object(item).type === "string")));
 const cronSchema = z.object({ spec: z.string(), start_date: text });
-const runSchema = z.object({ id, status: z.string(), cause: text, start_time: text, end_time: text });
+export const runSchema = z.object({ id, status: z.string(), cause: text, start_time: text, end_time: text });
 const versionSchema = z.object({ version: z.string() });
 
 const NO_TIME = Date.parse(ZERO_TIME);
@@ -117,9 +118,9 @@ export const registrationBody = (registration: Registration, credentials: Databa
   ...credentials,
 });
 
-/** The backups and repairs of a list, which is `null` when empty. */
-export const readTaskList = (body: unknown): HeldTask[] =>
-  (anyTasksSchema.parse(body) ?? []).filter(({ type }) => TASK_TYPES.includes(type as TaskType)).map(readTask);
+/** A list is `null` when empty. Health checks and other types that the service has no use for are left out. */
+export const readTaskList = (body: unknown): AnyTask[] =>
+  (anyTasksSchema.parse(body) ?? []).filter(({ type }) => TYPE_OF.has(type)).map(readTask);
 
 function readSchedule(schedule: z.infer<typeof taskSchema>["schedule"]) {
   const cron = schedule.cron?.startsWith("{") ? cronSchema.parse(JSON.parse(schedule.cron)) : undefined;
@@ -137,11 +138,11 @@ function readSchedule(schedule: z.infer<typeof taskSchema>["schedule"]) {
   };
 }
 
-export function readTask(body: unknown): HeldTask {
+export function readTask(body: unknown): AnyTask {
   const task = taskSchema.parse(body);
   return {
     id: task.id,
-    type: task.type,
+    type: TYPE_OF.get(task.type) as AnyType,
     name: task.name ?? "",
     labels: task.labels ?? {},
     enabled: task.enabled ?? false,
@@ -158,7 +159,7 @@ export function readTask(body: unknown): HeldTask {
   };
 }
 
-const asRun = (run: z.infer<typeof runSchema>): Run => ({
+export const asRun = (run: z.infer<typeof runSchema>): Run => ({
   id: run.id,
   status: run.status,
   cause: run.cause || undefined,
@@ -168,59 +169,24 @@ const asRun = (run: z.infer<typeof runSchema>): Run => ({
 
 export const readRuns = (body: unknown): Run[] => z.array(runSchema).parse(body).map(asRun);
 
-const amount = z.nullish(z.number());
-const progressSchema = z.object({
-  run: runSchema,
-  // A backup counts bytes, and a repair token ranges.
-  progress: z.nullish(
-    z.object({
-      snapshot_tag: text,
-      size: amount,
-      uploaded: amount,
-      skipped: amount,
-      token_ranges: amount,
-      success: amount,
-    }),
-  ),
-});
-
-export function readProgress(body: unknown): RunProgress {
-  const { run, progress } = progressSchema.parse(body);
-  const { snapshot_tag: tag, size, uploaded, skipped, token_ranges: ranges, success } = progress ?? {};
-  const [done, total] = [(uploaded ?? 0) + (skipped ?? 0) + (success ?? 0), size || ranges];
-  return {
-    ...asRun(run),
-    percent: total ? Math.min(100, Math.floor((100 * done) / total)) : undefined,
-    snapshotTag: tag || undefined,
-    snapshotAt: tag ? readTagTime(tag) : undefined,
-  };
-}
-
 export const readCreatedId = (location: string | undefined): string => id.parse(location?.split("/").at(-1));
 
-const statusSchema = z.nullable(z.array(z.object({ host_id: text, cql_status: text })));
+const statusSchema = z.nullable(
+  z.array(z.object({ host_id: text, host: text, dc: text, status: text, cql_status: text, scylla_version: text })),
+);
 
 export function readDatabaseStatus(body: unknown): DatabaseStatus {
   const nodes = statusSchema.parse(body) ?? [];
   const has = (status: string) => nodes.some(({ cql_status }) => cql_status === status);
   return {
     hostIds: nodes.flatMap(({ host_id }) => host_id || []),
+    nodes: nodes.map((node) => ({
+      address: node.host ?? "",
+      dc: node.dc ?? "",
+      isUp: node.status === "UN",
+      cqlStatus: node.cql_status ?? "",
+      version: node.scylla_version ?? "",
+    })),
     acceptsLogin: has("UNAUTHORIZED") ? false : has("UP") || undefined,
   };
-}
-
-const listingSchema = z.nullable(
-  z.array(z.object({ task_id: id, snapshot_info: z.nullish(z.array(z.object({ snapshot_tag: z.string() }))) })),
-);
-
-export const readSnapshots = (body: unknown): Snapshot[] =>
-  (listingSchema.parse(body) ?? []).flatMap(({ task_id: taskId, snapshot_info }) =>
-    (snapshot_info ?? []).map(({ snapshot_tag }) => ({ taskId, takenAt: readTagTime(snapshot_tag) })),
-  );
-
-/** A tag names the second, in UTC, at which the snapshot was taken. */
-function readTagTime(tag: string): number {
-  const at = Date.parse(tag.replace(/^sm_(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)UTC$/, "$1-$2-$3T$4:$5:$6Z"));
-  if (Number.isNaN(at)) throw new Error("not a snapshot tag");
-  return at;
 }

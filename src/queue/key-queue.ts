@@ -19,18 +19,17 @@ const STALLED_CHECK_MS = 2000;
  * they never wait for a worker that background jobs have filled. A key waits at most once in each.
  */
 export class KeyQueue {
-  readonly health: QueueHealth;
   readonly #urgent: Queue;
   readonly #background: Queue;
   #workers: WatchedWorker[] = [];
 
   constructor(
-    connection: Redis,
+    private readonly connection: Redis,
     private readonly prefix: string,
     private readonly name: string,
     private readonly log: Log,
+    readonly health = new QueueHealth(connection, prefix, log),
   ) {
-    this.health = new QueueHealth(connection, prefix, log);
     const open = (lane: string) =>
       new Queue(`${name}.${lane}`, {
         connection,
@@ -42,6 +41,11 @@ export class KeyQueue {
       }).on("error", () => {});
     this.#urgent = open("urgent");
     this.#background = open("background");
+  }
+
+  /** For another kind's keys. */
+  sibling(name: string): KeyQueue {
+    return new KeyQueue(this.connection, this.prefix, name, this.log, this.health);
   }
 
   /** If the key is being worked on, it is worked on once more. */

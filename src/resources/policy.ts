@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Kind } from "./kind.ts";
+import { namespaceName, ownKind, shortText } from "./job.ts";
 import { MAX_TASKS, MAX_VALUE_LENGTH } from "./limits.ts";
 import type { ObjectName } from "./names.ts";
 import { conditions, count, described, flag, generation, matching, text, time } from "./schema.ts";
@@ -9,12 +9,7 @@ import { ownsSnapshots, perList, perType } from "./task-types.ts";
 // The one schema of a ScyllaTaskPolicy. The types, the planner's reading and `check` come from it, and
 // `npm run generate` writes the CRD. Nothing has a default: a field that was never set is told from one that was.
 
-export const TASK_POLICY = {
-  group: "scylla-task-sync.dev",
-  version: "v1alpha1",
-  kind: "ScyllaTaskPolicy",
-  plural: "scyllataskpolicies",
-} as const satisfies Kind;
+export const TASK_POLICY = { ...ownKind("ScyllaTaskPolicy"), plural: "scyllataskpolicies" };
 
 const secretName = (description: string) =>
   matching(
@@ -24,7 +19,7 @@ const secretName = (description: string) =>
     "must be the name of a Secret in this namespace, such as db-manager",
   );
 
-const CQL = {
+export const CQL = {
   credentialsSecret: secretName("The name of a Secret with the keys username and password."),
   tlsSecret: secretName("The name of a kubernetes.io/tls Secret with a client certificate. Turns TLS on."),
 };
@@ -120,6 +115,20 @@ export const CLUSTER_RULES = z.partial(
     expect: described(
       "What the cluster should have. Set one to false for a cluster that needs none, such as a scratch cluster.",
       z.partial(z.object(EXPECT, `is not a mapping; expected ${Object.keys(EXPECT).join(" or ")} in it`)),
+    ),
+    verify: described(
+      "When Manager checks that every file of the cluster's snapshots is still in the bucket.",
+      z.object(
+        {
+          cron: shortText("A cron expression, such as 0 12 * * 6.", MAX_VALUE_LENGTH),
+          timezone: z.optional(shortText("The cron's time zone, such as Europe/Warsaw. UTC unless set.")),
+        },
+        "is not a mapping; expected cron in it",
+      ),
+    ),
+    allowRestoreTo: described(
+      "The other namespaces in which a ScyllaRestore or a drill may name this cluster as its source.",
+      z.array(namespaceName("A namespace."), 'is not a list; expected the form ["drills"]').check(z.maxLength(100)),
     ),
     cql: described(
       "How Manager connects over CQL. Each Secret must be in this namespace, and be labelled scylla-task-sync.dev/use=true.",

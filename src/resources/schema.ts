@@ -14,6 +14,7 @@ interface Annotations {
   /** A list whose items are told apart by this field. */
   keyedBy?: string;
   format?: string;
+  maxProperties?: number;
 }
 
 /** What the generated CRD says of each part of a schema, beyond its shape. */
@@ -22,11 +23,12 @@ export const CRD_NOTES = z.registry<Record<string, unknown>>();
 export function described<Schema extends z.ZodMiniType>(
   description: string,
   schema: Schema,
-  { rules, keyedBy, format }: Annotations = {},
+  { rules, keyedBy, format, maxProperties }: Annotations = {},
 ): Schema {
   CRD_NOTES.add(schema, {
     description,
     format,
+    maxProperties,
     "x-kubernetes-validations": rules,
     "x-kubernetes-list-type": keyedBy && "map",
     "x-kubernetes-list-map-keys": keyedBy && [keyedBy],

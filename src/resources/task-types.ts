@@ -21,8 +21,8 @@ export type TaskType = keyof typeof TASK_TYPE;
 export type TaskList = (typeof TASK_TYPE)[TaskType]["list"];
 export type FieldName = (typeof TASK_TYPE)[TaskType]["fields"][number];
 
-export interface TaskName {
-  type: TaskType;
+export interface TaskName<Type extends ShownType = TaskType> {
+  type: Type;
   name: string;
 }
 
@@ -32,7 +32,12 @@ export const listOf = (type: TaskType): TaskList => TASK_TYPE[type].list;
 
 export const TASK_LISTS = TASK_TYPES.map(listOf);
 
-export const ownsSnapshots = ({ type }: { type: TaskType }): boolean => TASK_TYPE[type].ownsSnapshots;
+/** A policy's validation is shown and judged like a task of the spec. */
+export type ShownType = TaskType | "validation";
+export const SHOWN_TYPES: ShownType[] = [...TASK_TYPES, "validation"];
+
+export const ownsSnapshots = ({ type }: { type: ShownType }): boolean =>
+  type !== "validation" && TASK_TYPE[type].ownsSnapshots;
 
 export function perType<Value>(make: (type: TaskType) => Value): Record<TaskType, Value> {
   return Object.fromEntries(TASK_TYPES.map((type) => [type, make(type)])) as Record<TaskType, Value>;
@@ -44,6 +49,7 @@ export function perList<Value>(make: (list: TaskList, type: TaskType) => Value):
   return lists;
 }
 
-export const taskKey = ({ type, name }: TaskName): string => `${type}/${name}`;
+export const taskKey = ({ type, name }: TaskName<ShownType>): string => `${type}/${name}`;
 
-export const describeTask = ({ type, name }: TaskName): string => `${type} ${JSON.stringify(name)}`;
+export const describeTask = ({ type, name }: { type: string; name: string }): string =>
+  `${type} ${JSON.stringify(name)}`;

@@ -1,10 +1,9 @@
-import { ownsSnapshots } from "../resources/task-types.ts";
 import { DAY_MS, formatTime, HOUR_MS, MINUTE_MS } from "../shared/time.ts";
 import type { Timing } from "../values/schedule.ts";
 import { intoWindow, nextRuns } from "../values/schedule.ts";
 import { ValueError } from "../values/value-error.ts";
 import { LABEL, readList, writeList } from "./labels.ts";
-import type { HeldTask, Task } from "./model.ts";
+import type { AnyTask, AnyType, Task } from "./model.ts";
 import { isUnderWay } from "./model.ts";
 
 /** A run that a task has still to make. */
@@ -51,7 +50,7 @@ function retryTime({ numRetries, retryWaitSeconds }: Timed): number {
 }
 
 /** When the task was made or adopted, where its start does not say. */
-export const scheduledSince = ({ labels }: Task): number | undefined =>
+export const scheduledSince = ({ labels }: Task<AnyType>): number | undefined =>
   Date.parse(labels[LABEL.scheduledSince] ?? "") || undefined;
 
 /** An edit leaves what was owed in a label, which holds until the next success. */
@@ -59,7 +58,7 @@ export const writePinned = (owed: Owed, now: number): string =>
   writeList([...[now, owed.due, owed.deadline].map(formatTime), ...(owed.isFinal ? [FINAL] : [])]);
 
 /** The first run that is due after the last good one, at `goodAt`, or else the first of all. */
-export function owedRun(held: HeldTask, goodAt: number | undefined, firstSeen: number): Owed | undefined {
+export function owedRun(held: AnyTask, goodAt: number | undefined, firstSeen: number): Owed | undefined {
   const pinned = readList(held.labels[LABEL.deadline]);
   const [pinnedAt = Number.NaN, due = 0, deadline = 0] = pinned.map(Date.parse);
   if ((held.runs.lastSuccess ?? 0) <= pinnedAt) return { due, deadline, isFinal: pinned.includes(FINAL) || undefined };
@@ -71,11 +70,11 @@ export function owedRun(held: HeldTask, goodAt: number | undefined, firstSeen: n
 }
 
 /** How long the only run of a task may take. Manager itself gives up a backup's snapshot after a day. */
-const longestRun = (task: Task): number => (ownsSnapshots(task) ? DAY_MS : 7 * DAY_MS);
+const longestRun = ({ type }: Task<AnyType>): number => (type === "backup" ? DAY_MS : 7 * DAY_MS);
 
 /** A run in its first attempt, or waiting for its window, has until the next run's deadline. */
 export function scheduleDeadline(
-  held: HeldTask,
+  held: AnyTask,
   owed: Owed | undefined,
   runningSince: number | undefined,
 ): number | undefined {

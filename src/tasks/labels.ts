@@ -21,8 +21,17 @@ export const LABEL = {
   parked: `${PREFIX}parked`,
   retired: `${PREFIX}retired`,
   lostId: `${PREFIX}lost-id`,
+  pinnedBy: `${PREFIX}pinned-by`,
+  ownRetention: `${PREFIX}own-retention`,
+
+  object: `${PREFIX}object`,
+  expectedNodes: `${PREFIX}expected-nodes`,
+  target: `${PREFIX}target`,
+  source: `${PREFIX}source`,
+  attempt: `${PREFIX}attempt`,
 
   database: `${PREFIX}database`,
+  layouts: `${PREFIX}layouts`,
   earlierBackups: `${PREFIX}earlier-backups`,
   orphans: `${PREFIX}orphaned-snapshots`,
   provisionalId: `${PREFIX}provisional-id`,

@@ -1,11 +1,15 @@
-import type { TaskType } from "../resources/task-types.ts";
+import type { ShownType, TaskType } from "../resources/task-types.ts";
+import { TASK_TYPE } from "../resources/task-types.ts";
 import type { Timing } from "../values/schedule.ts";
 
 export type Labels = Record<string, string>;
 
+/** The types that a spec can list, and those that only our own objects ask for. */
+export type AnyType = ShownType | "restore";
+
 /** Everything that a write to Manager sets. */
-export interface Task extends Timing {
-  type: TaskType;
+export interface Task<Type extends AnyType = TaskType> extends Timing {
+  type: Type;
   name: string;
   labels: Labels;
   enabled: boolean;
@@ -27,7 +31,7 @@ export interface RunState {
 }
 
 /** A task that Manager holds. */
-export interface HeldTask extends Task {
+export interface HeldTask<Type extends AnyType = TaskType> extends Task<Type> {
   id: string;
   /** A cron's start date as it was written; Manager works out the first run in its offset. */
   cronStart?: string;
@@ -38,9 +42,25 @@ export interface HeldTask extends Task {
   hasStandIns?: boolean;
 }
 
+export type AnyTask = HeldTask<AnyType>;
+
+export const isSpecType = (task: AnyTask): task is HeldTask => task.type in TASK_TYPE;
+
+export const isBackup = (task: AnyTask): task is HeldTask => task.type === "backup";
+
 export interface Snapshot {
   taskId: string;
   takenAt: number;
+}
+
+/** A snapshot as Manager lists it. */
+export interface ListedSnapshot extends Snapshot {
+  tag: string;
+  clusterId: string;
+  nodes: number;
+  size: number;
+  /** As `keyspace.table`. Manager tells only those of all the task's snapshots in the listing together. */
+  tables: string[];
 }
 
 /** What one bucket holds under one cluster id. */
@@ -62,11 +82,33 @@ export interface RunProgress extends Run {
   snapshotTag?: string;
   /** The time in the tag. A run that continues another has that one's tag. */
   snapshotAt?: number;
+  stage?: string;
+  /** Of a restore. */
+  changes?: RestoreChanges;
+  /** Of a validation. */
+  findings?: { manifests: number; brokenTags: string[]; orphanedFiles: number };
+}
+
+/** What a restore of tables changes first, and puts back only when it ends well. */
+export interface RestoreChanges {
+  /** The statements that make them. */
+  views: string[];
+  tombstoneModes: { keyspace: string; table: string; mode: string }[];
+}
+
+export interface DatabaseNode {
+  address: string;
+  dc: string;
+  isUp: boolean;
+  /** Manager's word, such as UP or TIMEOUT. */
+  cqlStatus: string;
+  version: string;
 }
 
 export interface DatabaseStatus {
   /** Empty where Manager cannot reach the database. */
   hostIds: string[];
+  nodes: DatabaseNode[];
   /** Whether the nodes take Manager's CQL credentials. Absent where none has said. */
   acceptsLogin?: boolean;
 }
@@ -86,12 +128,15 @@ export interface Registration {
 export const runsOnce = ({ cron, intervalSeconds }: Pick<Timing, "cron" | "intervalSeconds">): boolean =>
   cron === "" && intervalSeconds === 0;
 
-export const isPaused = ({ enabled, runs }: HeldTask): boolean => !enabled || runs.clusterSuspended;
+export const isPaused = ({ enabled, runs }: AnyTask): boolean => !enabled || runs.clusterSuspended;
 
 export const isRunning = ({ runs }: { runs: Pick<RunState, "status"> }): boolean =>
   runs.status === "RUNNING" || runs.status === "STOPPING";
 
-export const hasRun = ({ runs }: HeldTask): boolean => runs.status !== "NEW" || runs.lastSuccess !== undefined;
+/** A run that Manager was stopping when it was killed stays `STOPPING` for good, so nothing may wait for that to end. */
+export const isGoingOn = ({ runs }: AnyTask): boolean => runs.status === "RUNNING";
+
+export const hasRun = ({ runs }: AnyTask): boolean => runs.status !== "NEW" || runs.lastSuccess !== undefined;
 
 /** As `provider:bucket`. Manager counts a bucket twice that is listed under two datacenters. */
 export function bucketsOf({ location }: Record<string, unknown>): string[] {
@@ -100,13 +145,30 @@ export function bucketsOf({ location }: Record<string, unknown>): string[] {
 }
 
 /** Without the id and the run state: Manager would store counters that are sent back to it. */
-export function copyOf({ id, cronStart, runs, isParked, hasStandIns, ...task }: HeldTask): Task {
+export function copyOf<Type extends AnyType>({
+  id,
+  cronStart,
+  runs,
+  isParked,
+  hasStandIns,
+  ...task
+}: HeldTask<Type>): Task<Type> {
   return { ...task, labels: { ...task.labels }, properties: { ...task.properties } };
 }
 
 /** `WAITING` is a run that its window has interrupted. */
-export const isUnderWay = (task: HeldTask): boolean => isRunning(task) || task.runs.status === "WAITING";
+export const isUnderWay = (task: AnyTask): boolean => isRunning(task) || task.runs.status === "WAITING";
 
 /** A run has failed, and none has succeeded since, whatever was started or stopped meanwhile. */
 export const isFailing = ({ status, lastError = 0, lastSuccess = 0 }: Partial<RunState>): boolean =>
   status === "ERROR" || (status !== "DONE" && lastError > lastSuccess);
+
+/** Long past: after a run, Manager looks for the next one from when that run was due. */
+export const PAST_START = Date.parse("2000-01-01T00:00:00Z");
+
+/** A task with this schedule runs only when it is started, even if it is enabled. */
+export const NO_SCHEDULE = { cron: "", intervalSeconds: 0, start: PAST_START, window: [] };
+
+export const unscheduledTask = <Type extends AnyType>(
+  fields: Pick<Task<Type>, "type" | "name" | "labels" | "enabled" | "properties">,
+): Task<Type> => ({ ...NO_SCHEDULE, timezone: "", numRetries: 0, retryWaitSeconds: 0, ...fields });

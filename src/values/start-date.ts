@@ -20,7 +20,8 @@ export function parseStartDate(text: string): StartDate {
     const offsetMs = text === "now" ? 0 : offsetFromNow(text.slice("now".length));
     return offsetMs === 0 ? { kind: "immediate" } : { kind: "relative", offsetMs };
   }
-  const at = parseTime(text);
+  if (!RFC_3339.test(text)) throw new ValueError(MALFORMED);
+  const at = parseTime(text, EXPECTED);
   return at === ZERO_TIME ? { kind: "immediate" } : { kind: "absolute", at };
 }
 
@@ -32,15 +33,18 @@ function offsetFromNow(duration: string): number {
   }
 }
 
-function parseTime(text: string): number {
+export function parseTime(
+  text: string,
+  expected = "expected an RFC 3339 time with a zone, such as 2030-01-31T03:00:00Z",
+): number {
   const match = RFC_3339.exec(text);
-  if (!match) throw new ValueError(MALFORMED);
+  if (!match) throw new ValueError(`is not a time; ${expected}`);
   const [, date, hour = "", minuteAndSecond, fraction = "", zone] = match;
   const local = `${date}T${hour.padStart(2, "0")}${minuteAndSecond}.${fraction.slice(0, 3).padEnd(3, "0")}`;
   const at = Date.parse(`${local}${zone}`);
   // Date rolls 30 February and 24:00 over, so the local time must come back as it went in.
   if (!inRange(at) || new Date(`${local}Z`).toISOString() !== `${local}Z`) {
-    throw new ValueError(`is not a date and time that exists; ${EXPECTED}`);
+    throw new ValueError(`is not a date and time that exists; ${expected}`);
   }
   return at;
 }

@@ -3,3 +3,6 @@ export function isAtLeast(version: string, ...lowest: [number, number, number]):
   const parts = /^v?([1-9]\d*)\.(\d+)(?:\.(\d+))?/.exec(version)?.slice(1);
   return parts && (parts.map((part, at) => Number(part ?? 0) - (lowest[at] ?? 0)).find(Boolean) ?? 0) >= 0;
 }
+
+/** Of two versions written as `major.minor`. */
+export const compareVersions = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });

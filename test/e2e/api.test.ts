@@ -8,10 +8,12 @@ import { assertInContract, contractClient, OPERATIONS, seriesOf } from "../suppo
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 import { borrowedTls, tokenWith } from "../support/users.ts";
 
-const stack = useStack({ policies: true });
+const stack = useStack({ jobs: true });
 const DAY = 86_400_000;
 const GUARDED = OPERATIONS.filter(({ template }) => template.startsWith("/v1/"));
-const OF_ONE_CLUSTER = GUARDED.filter(({ template }) => template.includes("{name}"));
+/** These need rights over other kinds, or a restore. backup.test.ts has them. */
+const isOfRecovery = ({ template }) => /\/(snapshots|backups|restores)/.test(template);
+const OF_ONE_CLUSTER = GUARDED.filter((operation) => operation.template.includes("{name}") && !isOfRecovery(operation));
 const READS = ["getCluster", "getHandover", "getPlan", "planManifest", "listRuns", "getRun"];
 
 const manifest = (name, spec, kind = "ScyllaCluster") => ({
@@ -390,7 +392,9 @@ describe.concurrent("the REST API", () => {
     await site.edit({ backups: [NIGHTLY] });
     await site.resync();
     // This one needs a cluster that the Operator syncs, as in handover.test.ts.
-    const operations = OPERATIONS.filter(({ operationId }) => operationId !== "releaseTasks");
+    const operations = OPERATIONS.filter(
+      (operation) => operation.operationId !== "releaseTasks" && !isOfRecovery(operation),
+    );
     const promised = operations.flatMap(({ operationId, responses }) =>
       Object.keys(responses).flatMap((status) => (status < 300 ? `${operationId} ${status}` : [])),
     );

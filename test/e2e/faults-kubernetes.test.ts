@@ -7,7 +7,7 @@ import { startRelay } from "../support/relay.ts";
 import { NIGHTLY, useStack } from "../support/stack.ts";
 
 vi.setConfig({ maxConcurrency: 5 });
-const stack = useStack({ policies: true });
+const stack = useStack({ jobs: true });
 
 async function openBehindProxy(context) {
   const proxy = await startApiProxy(stack.kube);

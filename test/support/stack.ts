@@ -3,6 +3,7 @@ import { afterAll, beforeAll, inject } from "vitest";
 import { startSimulator } from "../../dev/manager/simulator.ts";
 import { clusterPath, createCluster, setToken } from "../../dev/stack/clusters.ts";
 import { startKubernetes } from "../../dev/stack/kubernetes.ts";
+import { CHART_CRDS, manifestsIn } from "../../dev/stack/manifests.ts";
 import { startRedis } from "../../dev/stack/redis.ts";
 import { startService } from "../../dev/stack/service.ts";
 
@@ -11,11 +12,12 @@ export const NIGHTLY = { name: "nightly", cron: "0 3 * * *", location: ["s3:vaul
 export const WEEKLY = { name: "weekly", cron: "0 5 * * 0" };
 
 /** One kube-apiserver and one Redis for a test file. */
-export function useStack({ policies = false } = {}) {
+export function useStack({ policies = false, jobs = false } = {}) {
   const stack = {};
   beforeAll(async () => {
     [stack.kube, stack.redis] = await Promise.all([startKubernetes(), startRedis()]);
-    if (policies) await stack.kube.applyCrd(POLICY_CRD);
+    const crds = jobs ? await manifestsIn(CHART_CRDS) : policies ? [POLICY_CRD] : [];
+    await Promise.all(crds.map(stack.kube.applyCrd));
   });
   afterAll(() => Promise.all([stack.kube?.close(), stack.redis?.close()]));
   return stack;

@@ -81,7 +81,7 @@ export class World {
         status,
       },
       policy: { spec: policy, status: {} },
-      inManager: { id: "m", registration, tasks: held },
+      inManager: { id: "m", registration, tasks: held, sideTasks: [], pins: [] },
       token: { token: "t", version: "1" },
       logins: {},
     });

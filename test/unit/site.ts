@@ -8,6 +8,7 @@ import { Reporter } from "../../src/controllers/cluster/reporter.ts";
 import { Sync } from "../../src/controllers/cluster/sync.ts";
 import { ManagerClient } from "../../src/manager/client.ts";
 import { ManagerOutage } from "../../src/manager/errors.ts";
+import { Session } from "../../src/manager/session.ts";
 import { DAY, HOUR, NOW } from "./plan-support.ts";
 
 export const KEY = "prod/db";
@@ -61,12 +62,13 @@ export class Site {
         );
       },
     };
-    const newManagerClient = (hooks) => new ManagerClient(transport, hooks);
+    const newManagerClient = (hooks) => new ManagerClient(new Session(transport, hooks));
     const parts = {
       instance: "here",
       onDelete,
       nextChecks: new NextChecks(SWEEP_MS),
       newManagerClient,
+      jobs: { backups: { watcher: { items: new Map() } }, restores: { watcher: { items: new Map() } } },
       directory: new Directory(newManagerClient),
       clusters: {
         watcher: { items: items(() => this.cluster) },

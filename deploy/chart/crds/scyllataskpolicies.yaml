@@ -58,6 +58,33 @@ spec:
                       type: boolean
                       description: With false, having no recent repair raises no alert.
                   description: What the cluster should have. Set one to false for a cluster that needs none, such as a scratch cluster.
+                verify:
+                  type: object
+                  properties:
+                    cron:
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                      description: A cron expression, such as 0 12 * * 6.
+                    timezone:
+                      type: string
+                      minLength: 1
+                      maxLength: 128
+                      description: The cron's time zone, such as Europe/Warsaw. UTC unless set.
+                  required:
+                    - cron
+                  description: When Manager checks that every file of the cluster's snapshots is still in the bucket.
+                allowRestoreTo:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 63
+                    description: A namespace.
+                    x-kubernetes-validations:
+                      - rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        message: must be the name of a namespace, such as prod
+                  description: The other namespaces in which a ScyllaRestore or a drill may name this cluster as its source.
                 cql:
                   type: object
                   properties:

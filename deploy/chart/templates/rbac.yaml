@@ -6,10 +6,10 @@
   resources: [scyllaclusters/status]
   verbs: [patch]
 - apiGroups: [scylla-task-sync.dev]
-  resources: [scyllataskpolicies]
+  resources: [scyllataskpolicies, scyllabackups, scyllarestores]
   verbs: [get, list, watch]
 - apiGroups: [scylla-task-sync.dev]
-  resources: [scyllataskpolicies/status]
+  resources: [scyllataskpolicies/status, scyllabackups/status, scyllarestores/status]
   verbs: [patch]
 # The service lists and watches only the metadata of labelled Secrets, but RBAC cannot say so.
 - apiGroups: [""]

@@ -16,6 +16,6 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [scylla-task-sync.dev]
-    resources: [scyllataskpolicies]
+    resources: [scyllataskpolicies, scyllabackups, scyllarestores]
     verbs: {{ toJson .verbs }}
 {{- end }}

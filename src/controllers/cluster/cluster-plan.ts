@@ -136,6 +136,7 @@ export class ClusterPlanner {
       knownIds: hints.knownIds,
       failures: hints.failures,
       hostsUnknownSince: hints.hostsUnknownSince,
+      pins: hints.isDeleted ? undefined : this.observation.inManager.pins,
       lost: hints.isDeleted ? [] : this.#lost,
       ...{ owner, facts, stopped, intent },
     });

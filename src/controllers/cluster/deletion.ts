@@ -9,7 +9,9 @@ import type { Log } from "../../shared/log.ts";
 import { LABEL } from "../../tasks/labels.ts";
 import type { Registration } from "../../tasks/model.ts";
 import { isRunning } from "../../tasks/model.ts";
+import { isOnDemand } from "../../tasks/on-demand.ts";
 import { changesManager } from "../../tasks/plan/step.ts";
+import { isPolicyValidation } from "../../tasks/plan/validations.ts";
 import type { Application } from "./apply.ts";
 import type { Attempts } from "./attempts.ts";
 import type { HeldCluster } from "./lookup.ts";
@@ -24,7 +26,10 @@ export interface DeletionUses {
 }
 
 interface Means {
-  findHeld(): Promise<HeldCluster>;
+  /** The id that it had while this service watched it. */
+  lastSeenId: string | undefined;
+  findHeld(lastSeenId: string | undefined): Promise<HeldCluster>;
+  tendLeftovers(held: HeldCluster): Promise<void>;
   /** The sync's own means to plan and write. */
   apply(observation: Observation): Application;
   manager: ManagerClient;
@@ -34,11 +39,12 @@ interface Means {
 /** Stops the tasks of a name that no selected ScyllaCluster has, if that is because it was deleted. */
 export async function stopDeletedCluster(uses: DeletionUses, name: ObjectName, means: Means): Promise<void> {
   const { instance, log } = uses;
-  // Under an Operator from 1.18, a registration with our label was released to us; one that it took back has lost it.
-  if (uses.operator.reasonToObserve({ releasedByOperator: true })) return;
-  const inManager = await means.findHeld();
+  const inManager = await means.findHeld(means.lastSeenId);
   const { id, registration } = inManager;
-  if (registration?.labels[LABEL.instance] !== instance) return;
+  await stopOwnWork(uses, name, inManager, means);
+  // Under an Operator from 1.18, a registration with our label was released to us; one that it took back has lost it.
+  if (registration?.labels[LABEL.instance] !== instance || uses.operator.reasonToObserve({ releasedByOperator: true }))
+    return;
 
   const application = means.apply(observeDeleted(name, inManager, registration));
   const deregisters = uses.onDelete === "deregister";
@@ -58,6 +64,22 @@ export async function stopDeletedCluster(uses: DeletionUses, name: ObjectName, m
   }
   const error = application.results.find(({ step }) => step.disable)?.refusal;
   if (error) log.warn({ ...fields, error }, "the ScyllaCluster was deleted, but Manager refused to stop a task");
+}
+
+/** Restores, ScyllaBackups and validations. A validation is kept, since its runs say which snapshots are broken. */
+async function stopOwnWork(
+  { clusters, instance }: DeletionUses,
+  name: ObjectName,
+  held: HeldCluster,
+  means: Means,
+): Promise<void> {
+  const hasAny = held.sideTasks.length > 0 || held.tasks.some(isOnDemand);
+  const holder = held.registration?.labels[LABEL.instance];
+  const isOurs = holder ? holder === instance : held.id === means.lastSeenId;
+  if (!hasAny || !isOurs || !(await clusters.wasDeleted(name))) return;
+  await means.tendLeftovers(held);
+  for (const task of held.sideTasks.filter(isPolicyValidation))
+    if (task.enabled) await means.manager.disableTask(held.id, task);
 }
 
 /** As the ScyllaCluster that Manager last knew, with nothing in its spec. */

@@ -30,7 +30,7 @@ export class NextChecks {
   }
 }
 
-const turningPoints = ({ type, nextRun, deadline, startsAt }: TaskReport): number[] =>
+const turningPoints = ({ type, nextRun, deadline, startsAt, listing }: TaskReport): number[] =>
   [
     // The database is asked for its hosts just before a backup.
     nextRun && ownsSnapshots({ type }) ? nextRun - LEAD_MS : [],
@@ -38,6 +38,7 @@ const turningPoints = ({ type, nextRun, deadline, startsAt }: TaskReport): numbe
     // A verdict goes by the clock, so it must not be given on old news.
     deadline ? [deadline - LEAD_MS, deadline + SECOND_MS] : [],
     startsAt ? startsAt + START_SHOWS_WITHIN_MS : [],
+    listing?.dueAt ?? [],
   ].flat();
 
 /** Manager's clock may be a little behind this one. */

@@ -46,8 +46,8 @@ export class Observer {
     this.#tokens = new Tokens(uses.secrets);
   }
 
-  lookUp(cluster: ObjectName, manager: ManagerClient): Lookup {
-    return new Lookup(this.uses, manager, keyOf(cluster));
+  lookUp(cluster: ObjectName, manager: ManagerClient, pinners: string[] = []): Lookup {
+    return new Lookup(this.uses, manager, keyOf(cluster), pinners);
   }
 
   forget(cluster: ObjectName): void {

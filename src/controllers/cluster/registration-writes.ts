@@ -10,6 +10,7 @@ import type { Attempts } from "./attempts.ts";
 import type { ClusterPlanner, Plan } from "./cluster-plan.ts";
 import type { LoginWrite } from "./logins.ts";
 import { describeLoginWrite, inheritedLoginRemovals, loginNotice, planLogins } from "./logins.ts";
+import type { ClusterState } from "./state.ts";
 
 /** A sync's writes to the cluster's registration. What was done stays on record here if an outage cuts it short. */
 export class RegistrationWrites {
@@ -92,7 +93,9 @@ export class RegistrationWrites {
   }
 
   /** Into a registration of the Operator's, which keeps credentials that it did not send, and puts TLS back. */
-  async lendLogins(held: Registration, lent: Pick<Registration, "labels">): Promise<void> {
+  async lendLogins(held: Registration, state: ClusterState): Promise<void> {
+    const lent = state.lent?.id === held.id ? state.lent : { id: held.id, labels: {} };
+    state.lent = lent;
     const { observation, lostLogins } = this.planner;
     const secrets = { ...observation.logins, ssl_user_cert: undefined };
     for (const write of planLogins(secrets, { ...held, labels: lent.labels }, lostLogins)) {

@@ -1,12 +1,17 @@
 import { MAX_TASKS } from "../../resources/limits.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { LABEL, readList } from "../../tasks/labels.ts";
+import { isOnDemand } from "../../tasks/on-demand.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
 import type { Step } from "../../tasks/plan/step.ts";
+import { isValidation } from "../../tasks/plan/validations.ts";
+import { isOpen, isStranded, restoreRecords } from "../../tasks/restores.ts";
 import { reportFailure } from "../../tasks/status/failure-reports.ts";
 import type { Notice, Report } from "../../tasks/status/report.ts";
+import { restoreNotices } from "../../tasks/status/restore-notices.ts";
 import type { StepResult, TaskReports } from "../../tasks/status/task-reports.ts";
 import { reportResults } from "../../tasks/status/task-reports.ts";
+import { reportValidation } from "../../tasks/status/validation-reports.ts";
 import { loginErrors, loginNotice } from "./logins.ts";
 import type { SyncRecord } from "./reporter.ts";
 import { recordedId } from "./reporter.ts";
@@ -23,6 +28,7 @@ export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Dat
   const { entries, tasks, notices } = renderTasks(cluster, record, error?.message, now);
   const managerId = registration?.id ?? recordedId(record);
   const earlierIds = registration ? readList(registration.labels[LABEL.earlierIds]) : earlier?.earlierIds;
+  const restores = restoresOf(record);
   const report: Report = {
     uid: cluster.uid,
     createdAt: cluster.createdAt,
@@ -33,13 +39,25 @@ export function renderSync(cluster: ScyllaCluster, record: SyncRecord, now = Dat
     error,
     observeOnly: observeOnly ? true : undefined,
     expect: policy?.spec.expect,
+    layouts: record.layouts ?? earlier?.layouts,
+    ...restores,
     notices: [
       ...(observeOnly ? [{ reason: "OperatorActive", message: observeOnly } as const] : notices),
       ...loginNotices(record),
+      ...(record.verifyErrors ?? []).map((message) => ({ reason: "VerifyError", message }) as const),
+      ...restoreNotices({ ...restores, observeOnly: observeOnly !== undefined }),
     ],
     tasks,
   };
   return { status: { managerId, ...entries }, report };
+}
+
+/** A cluster is no less half restored because Manager cannot be read. */
+function restoresOf({ application, earlier }: SyncRecord): Pick<Report, "pins" | "restore"> {
+  if (!application) return { pins: earlier?.pins, restore: earlier?.restore };
+  const { pins, sideTasks } = application.planner.observation.inManager;
+  const open = restoreRecords(sideTasks).find(isOpen);
+  return { pins: pins.length ? pins : undefined, restore: open && { key: open.key, isStranded: isStranded(open) } };
 }
 
 const reportUnmanaged = ({ uid, createdAt }: ScyllaCluster, now: number): Report => ({
@@ -78,9 +96,17 @@ function renderTasks(cluster: ScyllaCluster, record: SyncRecord, error: string |
   const { planner, plan } = application;
   const results = observeOnly ? plan.steps.map(asObserved) : application.results;
   const planned = new Set(plan.steps.map(({ held }) => held?.id));
-  const others = [...planner.tasks.values()].filter(({ id }) => !planned.has(id)).slice(0, MAX_TASKS);
-  const runs = record.runs ?? recallRuns([...planner.tasks.values()], earlier);
-  return reportResults(results, { clusterError: error, others, runs, earlier, since, now });
+  const others = [...planner.tasks.values()]
+    .filter((task) => !planned.has(task.id) && !isOnDemand(task))
+    .slice(0, MAX_TASKS);
+  const validations = planner.observation.inManager.sideTasks.filter(isValidation).slice(0, MAX_TASKS);
+  const runs = record.runs ?? recallRuns([...planner.tasks.values(), ...validations], earlier);
+  const reports = reportResults(results, { clusterError: error, others, runs, earlier, since, now });
+  for (const task of validations) {
+    const before = earlier?.tasks.find(({ id }) => id === task.id);
+    reports.tasks.push(reportValidation(task, runs.get(task.id)?.validation ?? { asOf: 0 }, before, now));
+  }
+  return reports;
 }
 
 /** While the Operator syncs a cluster, a task of its making is judged by its runs; one that it has not made is an error. */

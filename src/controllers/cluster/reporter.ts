@@ -33,6 +33,11 @@ export interface SyncRecord {
   application?: Application;
   /** By task id. Absent until they have been read. */
   runs?: Map<string, RunFacts>;
+  layouts?: string;
+  /** Why Manager does not hold the validations that the policy asks for. */
+  verifyErrors?: string[];
+  /** It has changed a task that is not the spec's, so its report is to be followed by another. */
+  isOutdated?: boolean;
   failure?: ClusterError;
 }
 

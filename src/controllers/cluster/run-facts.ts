@@ -1,23 +1,35 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerOutage, ManagerReadFailure } from "../../manager/errors.ts";
 import { ownsSnapshots } from "../../resources/task-types.ts";
-import type { HeldTask, RunProgress } from "../../tasks/model.ts";
+import type { AnyTask, HeldTask, RunProgress } from "../../tasks/model.ts";
 import { isFailing, isUnderWay, runsOnce } from "../../tasks/model.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
-import type { Report } from "../../tasks/status/report.ts";
+import type { Report, TaskReport } from "../../tasks/status/report.ts";
 import type { RunFacts } from "../../tasks/status/run-reports.ts";
+import { NOT_LISTED_YET, needsProof } from "./snapshot-proof.ts";
 
 /** Enough to get past the retries of several days. Beyond them, a backup's age is taken from the end of its run. */
 const RUNS_SEARCHED = 50;
 
 /** What the last report has that still holds. */
-export function recallRuns(tasks: HeldTask[], earlier: Report | undefined): Map<string, RunFacts> {
+export function recallRuns(tasks: AnyTask[], earlier: Report | undefined): Map<string, RunFacts> {
   const known = new Map(earlier?.tasks.map((task) => [task.id, task]));
   return new Map(
-    tasks.map(({ id, runs }) => {
-      const { cause, lastError, goodAt, lastSuccess, isRetired, isAgeAssumed } = known.get(id) ?? {};
-      const hasTag = runs.lastSuccess !== undefined && lastSuccess === runs.lastSuccess && !isRetired && !isAgeAssumed;
-      return [id, { cause: lastError === runs.lastError ? cause : undefined, snapshotAt: hasTag ? goodAt : undefined }];
+    tasks.map((task) => {
+      const { id, runs } = task;
+      const before: Partial<TaskReport> = known.get(id) ?? {};
+      const isSameSuccess = runs.lastSuccess !== undefined && before.lastSuccess === runs.lastSuccess;
+      const hasTag = isSameSuccess && !before.isRetired && !before.isAgeAssumed;
+      const isListed = needsProof(task) && before.listing?.ofSuccess === runs.lastSuccess;
+      const facts: RunFacts = {
+        cause: before.lastError === runs.lastError ? before.cause : undefined,
+        ...(hasTag && { snapshotAt: before.goodAt, snapshotTag: before.snapshotTag }),
+        ...(isListed
+          ? { listing: before.listing, doubt: before.doubt }
+          : needsProof(task) && { doubt: NOT_LISTED_YET }),
+        validation: before.validation,
+      };
+      return [id, facts];
     }),
   );
 }
@@ -53,8 +65,10 @@ async function complete(facts: RunFacts, task: HeldTask, manager: ManagerClient,
   if (lacksCause) facts.cause = history.find((run) => run.status === "ERROR")?.cause ?? "Manager gives no cause";
   if (lacksStart) facts.runningSince = history[0]?.startedAt;
   const runId = status === "DONE" ? "latest" : history.find((run) => run.status === "DONE")?.id;
-  if (lacksTag)
-    facts.snapshotAt = snapshotTimeOf(runId ? await manager.readRun(clusterId, task, runId) : undefined, lastSuccess);
+  if (!lacksTag) return;
+  const run = runId ? await manager.readRun(clusterId, task, runId) : undefined;
+  facts.snapshotAt = snapshotTimeOf(run, lastSuccess);
+  facts.snapshotTag = run?.status === "DONE" ? run.snapshotTag : undefined;
 }
 
 function snapshotTimeOf(run: RunProgress | undefined, endedAt: number): number | undefined {

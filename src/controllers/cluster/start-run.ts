@@ -1,16 +1,11 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ManagerClient } from "../../manager/client.ts";
-import { ManagerOutage } from "../../manager/errors.ts";
 import { describeTask } from "../../resources/task-types.ts";
-import { messageOf } from "../../shared/log.ts";
 import { formatTime } from "../../shared/time.ts";
-import type { HeldTask, Run } from "../../tasks/model.ts";
+import type { HeldTask } from "../../tasks/model.ts";
 import { isRunning, runsOnce } from "../../tasks/model.ts";
 import { intoWindow } from "../../values/schedule.ts";
+import { startTask } from "../start-task.ts";
 import { Conflict } from "./request-errors.ts";
-
-/** Manager answers before the run has begun. */
-const LOOKS_MS = [0, 20, 80, 200, 700, 2000];
 
 /** Starts a fresh run and returns its id. Manager answers 200 to a start that it drops or puts off, so those are refused. */
 export async function startRun(
@@ -21,26 +16,7 @@ export async function startRun(
 ): Promise<string> {
   const obstacle = obstacleTo(task, all, Date.now());
   if (obstacle) throw new Conflict(`cannot run ${describeTask(task)}: ${obstacle}`);
-  const [last] = await manager.listRuns(clusterId, task, 1);
-  const lostReply = await manager.startTask(clusterId, task, { continues: false }).catch((error) => {
-    if (error instanceof ManagerOutage) return error;
-    throw error;
-  });
-
-  for (const pause of LOOKS_MS) {
-    await sleep(pause);
-    const runs = await manager.listRuns(clusterId, task, LOOKS_MS.length).catch((error) => {
-      throw new ManagerOutage(
-        `${describeTask(task)} may have been started; see its runs once Manager answers. ${messageOf(error)}`,
-      );
-    });
-    // The oldest of the new ones, since a quick retry may have followed it.
-    const isNew = (run: Run, at: number) => run.id !== last?.id && !runs.slice(0, at).some(({ id }) => id === last?.id);
-    const run = runs.findLast(isNew);
-    if (run) return run.id;
-  }
-  const cause = lostReply ? lostReply.message : "Manager took the request";
-  throw new ManagerOutage(`${cause}, and no run of ${describeTask(task)} has begun; try again`);
+  return startTask(manager, clusterId, task, { continues: false });
 }
 
 function obstacleTo(task: HeldTask, all: HeldTask[], now: number): string | undefined {

@@ -23,12 +23,20 @@ export interface ClusterState {
   /** The backups that Manager held. Status has only those of the present ScyllaCluster, and not their age limit. */
   backups?: KnownBackup[];
   hostsUnknownSince?: number;
+  /** The ids of the clusters that restore from this one. Its backups say so too, once Manager has taken that. */
+  pinners?: string[];
   /** Which of our status fields the object had when we last saw to them. */
   statusFields?: string[];
   erasure?: Wait;
 }
 
-export const REQUEST = { resync: "resync", loginLost: "login-lost/", stopped: "stopped/", reread: "reread" } as const;
+export const REQUEST = {
+  resync: "resync",
+  loginLost: "login-lost/",
+  stopped: "stopped/",
+  reread: "reread",
+  pin: "pin/",
+} as const;
 
 export const requestsOf = ({ requests }: Claim, prefix: string): string[] =>
   requests.flatMap((request) => (request.startsWith(prefix) ? request.slice(prefix.length) : []));

@@ -6,7 +6,6 @@ import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { thenBreathe } from "../../shared/breathing.ts";
-import { LABEL } from "../../tasks/labels.ts";
 import { Facts } from "../../tasks/plan/facts.ts";
 import { oldManagerError } from "../../tasks/plan/registration.ts";
 import type { Intent } from "../../tasks/plan/step.ts";
@@ -22,25 +21,26 @@ import { ClusterPlanner } from "./cluster-plan.ts";
 import type { DeletionUses } from "./deletion.ts";
 import { stopDeletedCluster } from "./deletion.ts";
 import type { Directory } from "./directory.ts";
-import { asFailure, Blocked } from "./failure.ts";
-import { checkLogin, findLostLogins } from "./login-checks.ts";
-import type { Lookup } from "./lookup.ts";
+import { asFailure } from "./failure.ts";
+import type { LeftoverUses } from "./leftovers.ts";
+import { Leftovers } from "./leftovers.ts";
+import { findLostLogins } from "./login-checks.ts";
+import type { HeldCluster, Lookup } from "./lookup.ts";
 import type { NextChecks } from "./next-check.ts";
 import type { Observation, Observer } from "./observe.ts";
 import type { Remembered } from "./remembered.ts";
 import { rememberedOf, UNREAD_TOKEN } from "./remembered.ts";
 import { type Reporter, recordedId, type SyncRecord } from "./reporter.ts";
 import { Conflict, NotFound } from "./request-errors.ts";
-import { readRunFacts } from "./run-facts.ts";
+import { readDatabase, readResults } from "./results.ts";
 import { REQUEST, readState, requestsOf, writeState } from "./state.ts";
+import { StaleCache, SyncCalls } from "./sync-calls.ts";
 import type { Done } from "./task-actions.ts";
 import { actOnTask } from "./task-actions.ts";
 import { isUnmanaged, UNMANAGED } from "./unmanaged.ts";
+import { writeValidations } from "./validation-writes.ts";
 
-/** The watch's copy is out of date, so the sync begins again from a live read. */
-class StaleCache extends Error {}
-
-export interface SyncUses extends DeletionUses {
+export interface SyncUses extends DeletionUses, LeftoverUses {
   observer: Observer;
   reporter: Reporter;
   directory: Directory;
@@ -63,17 +63,12 @@ export interface SyncResult extends Result {
 export class Sync {
   readonly #record: SyncRecord;
   readonly #attempts: Attempts;
-  readonly #sources: Sources;
   readonly #lookup: Lookup;
   readonly #remembered: Remembered | undefined;
   readonly #isResync: boolean;
   readonly #lostLogins: string[];
   readonly #facts = new Facts();
-  #trustsCache = false;
-  /** Credentials are all that may be written while the Operator syncs the cluster. */
-  #isLending = false;
-  /** The id of a registration that was taken from memory, and has not been read since. */
-  #unreadId: string | undefined;
+  readonly #calls: SyncCalls;
 
   constructor(
     private readonly uses: SyncUses,
@@ -95,14 +90,16 @@ export class Sync {
       this.#facts.askForHosts();
       state.erasure &&= { ...state.erasure, until: 0 };
     }
-    const manager = uses.newManagerClient({
-      beforeCall: (isWrite) => this.#beforeCall(isWrite),
-      afterCall: () => turn.countCall(-1),
-      failsFast: !turn.urgent,
-    });
-    this.#sources = { manager, version: () => uses.directory.version() };
+    const pinners = [...new Set([...(state.pinners ?? []), ...requestsOf(claim, REQUEST.pin)])];
+    state.pinners = pinners.length ? pinners : undefined;
+    this.#calls = new SyncCalls(uses, this.#record, claim, turn);
     this.#facts.version = uses.directory.recentVersion;
-    this.#lookup = uses.observer.lookUp(name, manager);
+    this.#lookup = uses.observer.lookUp(name, this.#calls.manager, pinners);
+  }
+
+  get #sources(): Sources {
+    const manager = this.#record.observeOnly ? this.#calls.besideOperator : this.#calls.manager;
+    return { manager, version: () => this.uses.directory.version() };
   }
 
   async run(): Promise<SyncResult> {
@@ -152,34 +149,45 @@ export class Sync {
     const application = await this.#observe(cached);
     if (!application) return this.#stopIfDeleted();
     if (record.isUnmanaged) return;
-    if (record.observeOnly) await this.#lendLogins(application);
-    else {
+    const { registration, planner } = application;
+    const { inManager, policy } = planner.observation;
+    if (!record.observeOnly) await registration.register(record.earlier?.earlierIds ?? []);
+    const readHosts = async () => (await readDatabase(this.#calls.manager, inManager.id, this.#facts)).hostIds;
+    await this.#tendLeftovers(inManager, readHosts);
+    if (!record.observeOnly) {
       record.state.lent = undefined;
-      await application.registration.register(record.earlier?.earlierIds ?? []);
       await application.converge();
+    } else if (planner.registration) await registration.lendLogins(planner.registration, record.state);
+    if (planner.registration) {
+      const tasks = [...planner.tasks.values(), ...inManager.sideTasks];
+      const { hasWritten, errors } = await writeValidations(
+        this.#sideMeans,
+        planner.registration.id,
+        tasks,
+        policy?.spec,
+      );
+      record.verifyErrors = errors;
+      record.isOutdated ||= hasWritten;
     }
     await this.#readResults(application);
   }
 
-  async #lendLogins({ registration, planner }: Application): Promise<void> {
-    const { state } = this.#record;
-    const held = planner.registration;
-    if (!held) return;
-    if (state.lent?.id !== held.id) state.lent = { id: held.id, labels: {} };
-    this.#isLending = true;
-    try {
-      await registration.lendLogins(held, state.lent);
-    } finally {
-      this.#isLending = false;
-    }
+  get #sideMeans() {
+    return { manager: this.#calls.besideOperator, attempts: this.#attempts };
+  }
+
+  async #tendLeftovers(held: HeldCluster, readHosts?: () => Promise<string[]>): Promise<void> {
+    const leftovers = new Leftovers(this.uses, this.name, held, { ...this.#sideMeans, readHosts });
+    await leftovers.tend();
+    this.#record.isOutdated ||= leftovers.hasWritten;
   }
 
   /** Undefined for a name that no selected ScyllaCluster has. */
   async #observe(cached: ScyllaCluster | undefined): Promise<Application | undefined> {
     const { observer, clusters, operator } = this.uses;
     const record = this.#record;
-    this.#trustsCache = cached !== undefined;
-    record.application = this.#unreadId = undefined;
+    this.#calls.trustsCache = cached !== undefined;
+    record.application = this.#calls.unreadId = undefined;
     record.policy = observer.cachedPolicy(this.name);
     const policy = observer.readPolicy(this.name, !cached);
     // Awaited later, unless the cluster fails first.
@@ -189,8 +197,8 @@ export class Sync {
     if (!cluster) return undefined;
     if (record.earlier && record.earlier.uid !== cluster.uid) this.#forgetPredecessor();
     record.observeOnly = operator.reasonToObserve(cluster);
-    record.isUnmanaged = !recordedId(record) && isUnmanaged({ cluster, policy: record.policy }, this.uses.instance);
-    if (oldManagerError(this.uses.directory.lastVersion)) await this.#requireNewManager();
+    record.isUnmanaged = !recordedId(record) && isUnmanaged({ cluster, policy: record.policy }, this.uses);
+    if (oldManagerError(this.uses.directory.lastVersion)) await this.#calls.requireNewManager();
 
     const remembered = cached && this.#remembered;
     const recalled = remembered && (await this.#lookup.recall(remembered));
@@ -205,11 +213,13 @@ export class Sync {
       });
     const token = recalled && { version: remembered.tokenVersion, token: UNREAD_TOKEN };
     const observation = await observer.observe(cluster, { policy, findHeld, token });
-    this.#unreadId = recalled?.id;
+    this.#calls.unreadId = recalled?.id;
     record.policy = observation.policy;
-    record.isUnmanaged = isUnmanaged(observation, this.uses.instance);
+    record.isUnmanaged = isUnmanaged(observation, this.uses);
     if (record.isUnmanaged) record.observeOnly = UNMANAGED;
     record.state.registrationId = observation.inManager.registration?.id ?? record.state.registrationId;
+    const pinners = observation.inManager.pins.map(({ targetId }) => targetId);
+    record.state.pinners = pinners.length ? pinners : undefined;
     if (this.#isResync)
       this.#lostLogins.push(
         ...(await findLostLogins(this.uses.directory, observation.inManager.registration, record.state)),
@@ -243,10 +253,11 @@ export class Sync {
     // The database of a cluster that is gone is asked nothing.
     this.#facts.takeQuestions();
     return stopDeletedCluster(this.uses, this.name, {
-      findHeld: () => this.#lookup.find({ lastSeenId: this.#record.state.registrationId }),
+      lastSeenId: this.#record.state.registrationId,
+      findHeld: (lastSeenId) => this.#lookup.find({ lastSeenId }),
+      tendLeftovers: (held) => this.#tendLeftovers(held),
       apply: (observation) => this.#apply(observation),
-      manager: this.#sources.manager,
-      attempts: this.#attempts,
+      ...this.#sideMeans,
     });
   }
 
@@ -259,8 +270,8 @@ export class Sync {
     if (application && !observeOnly) this.#remember(application);
     if (!cluster) {
       observer.forget(this.name);
-      const { registrationId, waits, stopped, backups } = state;
-      record.state = { registrationId, waits, stopped, backups };
+      const { registrationId, waits, stopped, backups, pinners } = state;
+      record.state = { registrationId, waits, stopped, backups, pinners };
     }
     const result: Result & { report?: Report } = cluster
       ? await reporter.report(cluster, record)
@@ -268,7 +279,10 @@ export class Sync {
 
     const { report, isOutage, requeueAfterMs = Infinity } = result;
     const now = Date.now();
-    const dueAt = Math.min(this.#attempts.nextDue, report ? nextChecks.after(report, now) : Infinity);
+    const dueAt = Math.min(
+      record.isOutdated ? now : this.#attempts.nextDue,
+      report ? nextChecks.after(report, now) : Infinity,
+    );
     return {
       report,
       isOutage,
@@ -292,44 +306,7 @@ export class Sync {
     this.#attempts.endWaits();
   }
 
-  async #beforeCall(isWrite: boolean): Promise<AbortSignal | undefined> {
-    const signal = isWrite ? await this.#confirmRightToWrite() : await this.#learnToken();
-    this.turn.countCall(1);
-    return signal;
-  }
-
-  /** Any reply but the list of tasks may quote the token, and the client blots out only what it has seen. */
-  async #learnToken(): Promise<undefined> {
-    const id = this.#unreadId;
-    this.#unreadId = undefined;
-    if (id) await this.#sources.manager.findCluster(id);
-  }
-
-  async #confirmRightToWrite(): Promise<AbortSignal> {
-    const record = this.#record;
-    if (this.#trustsCache) throw new StaleCache();
-    // A registration that carries our label shows that this Manager keeps labels.
-    const keepsLabels = record.application?.planner.registration?.labels[LABEL.instance];
-    if (!keepsLabels) await this.#requireNewManager();
-    const signal = await this.claim.confirm();
-    if (this.#isLending) return signal;
-    record.observeOnly = record.cluster && this.uses.operator.reasonToObserve(record.cluster);
-    if (record.observeOnly) throw new Blocked(record.observeOnly);
-    return signal;
-  }
-
-  async #requireNewManager(): Promise<void> {
-    const tooOld = oldManagerError(await this.#sources.version());
-    if (tooOld) throw new Blocked(tooOld);
-  }
-
-  /** What is not in the list of tasks: how their runs went, and whether the database takes the credentials. */
-  async #readResults({ planner }: Application): Promise<void> {
-    const record = this.#record;
-    const { registration, tasks, facts } = planner;
-    const { manager } = this.#sources;
-    if (!registration) return;
-    record.runs = await readRunFacts(manager, registration.id, [...tasks.values()], record.earlier);
-    await checkLogin(manager, registration, facts, record.state);
+  #readResults({ planner }: Application): Promise<void> {
+    return readResults(this.#calls.manager, planner, this.#record, this.#isResync);
   }
 }

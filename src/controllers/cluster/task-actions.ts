@@ -1,8 +1,9 @@
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
-import type { TaskName } from "../../resources/task-types.ts";
+import type { ShownType, TaskName } from "../../resources/task-types.ts";
 import { describeTask } from "../../resources/task-types.ts";
 import { describeProblems } from "../../tasks/desired/problems.ts";
+import { isPinned } from "../../tasks/plan/pins.ts";
 import type { Intent, Step } from "../../tasks/plan/step.ts";
 import type { Application } from "./apply.ts";
 import type { ClusterPlanner, Plan, Sources } from "./cluster-plan.ts";
@@ -11,10 +12,12 @@ import { Conflict, NotFound } from "./request-errors.ts";
 import { startRun } from "./start-run.ts";
 
 /** A request may give the id, since most clients cannot put the names `.` and `..` in a path. No name is a UUID. */
-export const isMeant = (candidate: TaskName & { id?: string }, { type, name }: TaskName): boolean =>
-  candidate.type === type && (candidate.name === name || candidate.id === name);
+export const isMeant = (
+  candidate: TaskName<ShownType> & { id?: string },
+  { type, name }: TaskName<ShownType>,
+): boolean => candidate.type === type && (candidate.name === name || candidate.id === name);
 
-export const unknownTask = (cluster: ObjectName, task: TaskName): NotFound =>
+export const unknownTask = (cluster: ObjectName, task: TaskName<ShownType>): NotFound =>
   new NotFound(`ScyllaCluster ${keyOf(cluster)} has no ${describeTask(task)}`);
 
 type Action = Intent["action"];
@@ -39,8 +42,10 @@ const RULES: Record<
     isDone: (step, before) => step !== undefined && !step.write && !(step.guard && step.guard === before.guard),
   },
   delete: {
-    objection: ({ desired, stop }) =>
-      (desired || stop !== "retired") && "only a retired backup can be deleted; remove it from the spec first",
+    objection: ({ desired, stop, held, write }) =>
+      ((desired || stop !== "retired") && "only a retired backup can be deleted; remove it from the spec first") ||
+      ([held, write?.task].some((task) => task && isPinned(task)) &&
+        "an unfinished restore needs the cluster's snapshots"),
     isDone: (step) => step === undefined,
   },
 };

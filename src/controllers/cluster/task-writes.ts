@@ -3,10 +3,10 @@ import { ManagerRefusal } from "../../manager/errors.ts";
 import { taskKey } from "../../resources/task-types.ts";
 import type { HeldTask } from "../../tasks/model.ts";
 import { isRunning, runsOnce } from "../../tasks/model.ts";
-import { addCronZone } from "../../tasks/plan/cron-zone.ts";
 import { stoppedForms } from "../../tasks/plan/parking.ts";
+import { isPinned, pinnersOf } from "../../tasks/plan/pins.ts";
 import type { Step, Write } from "../../tasks/plan/step.ts";
-import { asPlanned } from "../../tasks/plan/wire-form.ts";
+import { asPlanned, asSent } from "../../tasks/plan/wire-form.ts";
 import { showsStart } from "../../tasks/status/cluster-status.ts";
 import type { Act } from "../../tasks/status/events.ts";
 import type { Attempts } from "./attempts.ts";
@@ -58,12 +58,13 @@ export class TaskWrites {
     const { held, write, desired } = step;
     if (held && step.start) return this.#start(clusterId, held);
     if (!write || this.attempts.isRefused(write.subject)) return false;
-    const request = [desired?.spec, desired?.rules, step.stop];
+    const request = [desired?.spec, desired?.rules, step.stop, pinnersOf(write.task)];
     const send = async () => {
       await (held ? this.#update(clusterId, held, write) : this.#create(clusterId, write));
       this.acts.push({ did: "write", step });
     };
-    const refusal = await this.attempts[write.form ? "attemptOrGoOn" : "attempt"](write.subject, request, send);
+    const mustGoOn = write.form || (held && isPinned(write.task) && !isPinned(held));
+    const refusal = await this.attempts[mustGoOn ? "attemptOrGoOn" : "attempt"](write.subject, request, send);
     if (held && write.runNow && !refusal) await this.#start(clusterId, held);
     return true;
   }
@@ -108,7 +109,7 @@ export class TaskWrites {
   }
 
   async #create(clusterId: string, { task }: Write): Promise<void> {
-    const id = await this.manager.createTask(clusterId, addCronZone(task));
+    const id = await this.manager.createTask(clusterId, asSent(task));
     this.planner.tasks.set(id, { ...task, id, runs: { status: "NEW", clusterSuspended: false } });
   }
 
@@ -121,7 +122,7 @@ export class TaskWrites {
     let firstRefusal: unknown;
     for (const candidate of forms) {
       try {
-        const sent = addCronZone(candidate);
+        const sent = asSent(candidate);
         await this.manager.updateTask(clusterId, held, sent);
         tasks.set(
           held.id,

@@ -1,4 +1,5 @@
 import { ownsSnapshots } from "../../resources/task-types.ts";
+import { sharesHost, shortHostIds } from "../hosts.ts";
 import { LABEL, readList, writeList } from "../labels.ts";
 import type { HeldTask, Labels } from "../model.ts";
 import { hasRun } from "../model.ts";
@@ -7,9 +8,6 @@ import type { Planning } from "./step.ts";
 
 // A uid does not identify a database: growing volumes recreates the ScyllaCluster over live data, and wiped volumes
 // keep the uid. Host ids do.
-
-/** Enough to tell one database's hosts from another's, and to keep the label short. */
-const HOST_ID_LENGTH = 8;
 
 export interface Database {
   /** Backups whose snapshots are of an earlier database. A run of one would push those snapshots out. */
@@ -35,9 +33,9 @@ export function identifyDatabase(tasks: HeldTask[], planning: Planning): Databas
   const { records, facts, hostsUnknownSince = Infinity } = planning;
   const { uid } = planning.owner;
   const [recordedUid = uid, ...recorded] = readList(databaseLabelOf(records));
-  const hosts = (facts.database?.hostIds ?? []).map((id) => id.slice(0, HOST_ID_LENGTH)).sort();
+  const hosts = shortHostIds(facts.database?.hostIds ?? []);
   const isRecreated = recordedUid !== uid;
-  const isNew = recorded.length ? hosts.length > 0 && !hosts.some((host) => recorded.includes(host)) : isRecreated;
+  const isNew = recorded.length ? hosts.length > 0 && !sharesHost(recorded, hosts) : isRecreated;
   // Runs fail while the database is down, and then purge nothing. One that succeeds unchecked must be the last.
   const hasRunUnchecked = tasks.some((task) => ownsSnapshots(task) && (task.runs.lastSuccess ?? 0) > hostsUnknownSince);
   const isUnverified = (isRecreated || hasRunUnchecked) && !isNew && hosts.length === 0;

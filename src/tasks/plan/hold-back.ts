@@ -3,7 +3,7 @@ import { counted } from "../../shared/text.ts";
 import { DAY_MS, formatTime, HOUR_MS } from "../../shared/time.ts";
 import { comingRunTimes } from "../coming-runs.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
-import type { HeldTask } from "../model.ts";
+import type { HeldTask, Task } from "../model.ts";
 import { bucketsOf } from "../model.ts";
 import type { Orphans } from "./orphans.ts";
 import { FALLBACK_DAYS } from "./retention.ts";
@@ -22,10 +22,28 @@ export interface Restraint {
   hold?: string;
 }
 
-/** `unparked` are disabled backups that Manager, before 3.11, has refused to park. */
-export function restrain(step: Step, orphans: Orphans[], unparked: HeldTask[], planning: Planning): Restraint {
+export interface AtRisk {
+  orphans: Orphans[];
+  /** Disabled backups that Manager, before 3.11, has refused to park. */
+  unparked: HeldTask[];
+  /** Backups that a restore needs, and whose retention Manager has refused to lift. */
+  unpinned: HeldTask[];
+}
+
+export function restrain(step: Step, atRisk: AtRisk, planning: Planning): Restraint {
   const task = step.write?.task ?? step.held;
-  if (!task || !ownsSnapshots(task) || (orphans.length === 0 && unparked.length === 0)) return {};
+  if (!task || !ownsSnapshots(task)) return {};
+  const needed = atRisk.unpinned.find(({ properties }) =>
+    bucketsOf(properties).some((bucket) => bucketsOfStep(step).includes(bucket)),
+  );
+  const restraint = restrainByAge(step, task, atRisk, planning);
+  if (!needed || restraint.hold) return restraint;
+  const cause = `an unfinished restore needs the snapshots of ${describeTask(needed)}, and Manager has not let its retention be lifted`;
+  return { ...restraint, hold: `held back: ${cause}; it goes on once Manager does` };
+}
+
+function restrainByAge(step: Step, task: Task, { orphans, unparked }: AtRisk, planning: Planning): Restraint {
+  if (orphans.length === 0 && unparked.length === 0) return {};
   const { facts, now } = planning;
   const buckets = bucketsOfStep(step);
   const runsNow = step.write?.runNow || step.start || isAskedTo(step, "run", planning) || !step.held;

@@ -1,16 +1,11 @@
 import { parseJson } from "../../shared/json.ts";
 import { LABEL, readList, withLabels, writeList } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
-import { bucketsOf, runsOnce } from "../model.ts";
+import { bucketsOf, NO_SCHEDULE, PAST_START, runsOnce } from "../model.ts";
 import { withRetentionOf } from "./guard.ts";
 
 // Before 3.11, Manager purges a disabled backup's snapshots at 30 days. An enabled task with a past start and no cron,
 // interval or window never runs either, and keeps its retention. So that is how such a Manager is told "disabled".
-
-/** Long past: after a run, Manager looks for the next one from when that run was due. */
-const PARKED_START = Date.parse("2000-01-01T00:00:00Z");
-
-const NO_SCHEDULE = { cron: "", intervalSeconds: 0, start: PARKED_START, window: [] };
 
 const MOST_STAND_INS = 3;
 
@@ -21,7 +16,7 @@ export function unpark(held: HeldTask): HeldTask {
   const own = parseJson<OwnFields>(readList(held.labels[LABEL.parked])[0] ?? "null");
   if (!own) return held;
   // Whoever gave it a schedule again, with sctool or an earlier release, has resumed it.
-  const isIdle = runsOnce(held) && held.start === PARKED_START;
+  const isIdle = runsOnce(held) && held.start === PAST_START;
   return {
     ...held,
     ...(isIdle && {

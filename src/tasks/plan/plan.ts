@@ -5,6 +5,7 @@ import { MINUTE_MS } from "../../shared/time.ts";
 import { comingRunTimes } from "../coming-runs.ts";
 import { taskProblem } from "../desired/problems.ts";
 import { LABEL, writeList } from "../labels.ts";
+import { readLayouts, writeLayouts } from "../layouts.ts";
 import type { HeldTask, Task } from "../model.ts";
 import { bucketsOf, hasRun } from "../model.ts";
 import type { Database } from "./database.ts";
@@ -14,6 +15,7 @@ import { bucketsOfStep, isListedBackup, restrain } from "./hold-back.ts";
 import type { Orphans, Survey } from "./orphans.ts";
 import { readOrphans, surveyBuckets, writeOrphans } from "./orphans.ts";
 import { findOurs, pairTasks } from "./pairing.ts";
+import { isPinned } from "./pins.ts";
 import { FALLBACK_DAYS, retentionOf } from "./retention.ts";
 import type { Planning, Step } from "./step.ts";
 import { isAskedTo, stopSubject } from "./step.ts";
@@ -50,8 +52,10 @@ export function* planPiecewise(planning: Planning): Piecewise<TasksPlan> {
   );
   const orphans = [...recorded, ...found].filter(isStillWanted(unrestrained, planning));
   const unparked = unrestrained.flatMap((step) => (isUnparkable(step, planning) && step.held) || []);
+  const unpinned = unrestrained.flatMap((step) => (isUnpinnable(step, planning) && step.held) || []);
   const steps = unrestrained.map((step, at): Step => {
-    const { guard, hold } = step.desired || step.awaits ? restrain(step, orphans, unparked, planning) : {};
+    const { guard, hold } =
+      step.desired || step.awaits ? restrain(step, { orphans, unparked, unpinned }, planning) : {};
     const restrained = hold ? planners[at]?.(hold) : undefined;
     const guards = [step.guard, guard].filter(Boolean).join(". Also, ");
     return refuseUnlisted({ ...(restrained ?? step), guard: guards ? `guarded: ${guards}` : undefined }, survey);
@@ -66,6 +70,9 @@ export function* planPiecewise(planning: Planning): Piecewise<TasksPlan> {
     steps,
     records: {
       [LABEL.database]: database.label,
+      [LABEL.layouts]: facts.database
+        ? writeLayouts(readLayouts(records[LABEL.layouts]), facts.database.nodes, now)
+        : records[LABEL.layouts],
       [LABEL.earlierBackups]: writeList([...database.earlierIds].sort()) || undefined,
       [LABEL.suspendedTasks]: writeList([...new Set(stopped)].sort()) || undefined,
       [LABEL.orphans]: writeOrphans(orphans),
@@ -97,6 +104,14 @@ const isUnparkable = ({ isUnparked, held }: Step, { failures }: Planning): boole
   held !== undefined &&
   failures?.hasFailed(stopSubject(held)) === true &&
   retentionOf(held.properties).days > FALLBACK_DAYS;
+
+const isUnpinnable = ({ held, write }: Step, { failures }: Planning): boolean =>
+  held !== undefined &&
+  write !== undefined &&
+  hasRun(held) &&
+  isPinned(write.task) &&
+  !isPinned(held) &&
+  [write.subject, stopSubject(held)].some((subject) => failures?.hasFailed(subject));
 
 const awaitsListing = (facts: Facts) => (step: Step) =>
   !step.held && bucketsOfStep(step).some((bucket) => facts.listings.get(bucket)?.snapshots === undefined);

@@ -8,6 +8,7 @@ import type { HeldTask, Labels, Task } from "../model.ts";
 import type { Change } from "./diff.ts";
 import type { Facts } from "./facts.ts";
 import type { Lowering } from "./guard.ts";
+import type { Pin } from "./pins.ts";
 
 /** What a user asks of one task through the API. */
 export interface Intent extends TaskName {
@@ -59,6 +60,8 @@ export interface Planning {
   /** Since when Manager has failed to name the database's hosts. */
   hostsUnknownSince?: number;
   intent?: Intent;
+  /** Absent where the backups are to stay pinned or unpinned as they are. */
+  pins?: Pin[];
   /** By a write's subject: whether its last attempt failed, and whether that is so in this very sync. */
   failures?: { hasFailed(subject: string): boolean; isRefused(subject: string): boolean };
 }

@@ -5,6 +5,7 @@ import { LABEL, withLabels } from "../labels.ts";
 import type { HeldTask, Task } from "../model.ts";
 import { hasRun, isFailing, runsOnce } from "../model.ts";
 import { changesBetween } from "./diff.ts";
+import { withPins } from "./pins.ts";
 import { retirementOf } from "./retirement.ts";
 import type { Planning, Step, Stop, Write } from "./step.ts";
 import { stopSubject } from "./step.ts";
@@ -35,11 +36,9 @@ export function planSwitch(held: HeldTask | undefined, target: Target, planning:
   const isOurStop = isStopped && !target.isPaused && !(held && retirementOf(held));
   if (!target.task) return { stop, isOurStop: false, disable: false, write: undefined };
 
-  const task = {
-    ...target.task,
-    enabled: !stop,
-    labels: withLabels(target.task.labels, { [LABEL.parked]: undefined }),
-  };
+  const labels = withLabels(target.task.labels, { [LABEL.parked]: undefined });
+  const pins = ownsSnapshots(target.task) ? planning.pins : undefined;
+  const task = { ...target.task, enabled: !stop, labels: pins ? withPins(labels, pins) : labels };
   if (stop && held) return { stop, isOurStop, ...planStop(held, task, { ...target, stop }, planning) };
   const { now } = planning;
   const changes = changesBetween(held, task, now);

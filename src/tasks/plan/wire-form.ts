@@ -1,6 +1,9 @@
-import type { HeldTask } from "../model.ts";
-import { stripCronZone } from "./cron-zone.ts";
+import type { HeldTask, Task } from "../model.ts";
+import { addCronZone, stripCronZone } from "./cron-zone.ts";
 import { unpark } from "./parking.ts";
+import { addPin, stripPin } from "./pins.ts";
 
 /** A task as the planner sees it, without the disguises in which Manager may hold it. */
-export const asPlanned = (held: HeldTask): HeldTask => unpark(stripCronZone(held));
+export const asPlanned = (held: HeldTask): HeldTask => unpark(stripPin(stripCronZone(held)));
+
+export const asSent = (task: Task): Task => addPin(addCronZone(task));

@@ -13,7 +13,7 @@ import { retirementOf } from "../plan/retirement.ts";
 import type { Intent, Step } from "../plan/step.ts";
 import { entryShowsSpec } from "./cluster-status.ts";
 import { judgeCluster, verdictOf } from "./judge.ts";
-import type { Report, TaskReport } from "./report.ts";
+import type { Notice, Report, TaskReport } from "./report.ts";
 import { listedTasks } from "./report.ts";
 
 const LISTED_TASKS = 10;
@@ -154,6 +154,8 @@ function wasDrift(step: Step, { policy, owner }: Acts): boolean {
   return !held || !write?.changes.some(({ field }) => field.startsWith("labels."));
 }
 
+const NAMED_NOTICES: Notice["reason"][] = ["OperatorActive", "Unparked", "Restoring", "HalfRestored", "Pinned"];
+
 /** What is wrong now and was not before. Without an earlier report, status tells what was known. */
 export function troubleEvents(cluster: ScyllaCluster, report: Report, earlier: Report | undefined): ClusterEvent[] {
   const warning = { type: "Warning", once: true } as const;
@@ -162,7 +164,8 @@ export function troubleEvents(cluster: ScyllaCluster, report: Report, earlier: R
     .map(
       ({ reason, message }): ClusterEvent => ({
         ...warning,
-        reason: reason === "OperatorActive" || reason === "Unparked" ? reason : "Notice",
+        type: reason === "Restoring" || reason === "Pinned" ? "Normal" : "Warning",
+        reason: NAMED_NOTICES.includes(reason) ? reason : "Notice",
         message,
       }),
     );

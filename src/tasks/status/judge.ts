@@ -1,8 +1,8 @@
 import { describeTask, ownsSnapshots } from "../../resources/task-types.ts";
 import { DAY_MS, formatTime } from "../../shared/time.ts";
 import { isFailing } from "../model.ts";
-import type { Report, TaskReport } from "./report.ts";
-import { countsForCluster, isInSync } from "./report.ts";
+import type { Notice, Report, TaskReport } from "./report.ts";
+import { countsForCluster, isInSync, isUnsound } from "./report.ts";
 import type { Protection, Verdict } from "./verdicts.ts";
 import { VERDICTS } from "./verdicts.ts";
 
@@ -10,7 +10,7 @@ import { VERDICTS } from "./verdicts.ts";
 export function verdictOf(task: TaskReport, now: number): Verdict {
   if (task.isRetired) return "retired";
   if (now > (task.deadline ?? Infinity)) return "overdue";
-  if (isFailing(task) && !task.isPaused) return "failed";
+  if ((isFailing(task) || isUnsound(task)) && !task.isPaused) return "failed";
   if (!isInSync(task)) return "error";
   if (isActive(task)) return "running";
   if (task.isPaused) return "paused";
@@ -28,8 +28,8 @@ export interface Judgement {
 export function judgeCluster(report: Report, now: number): Judgement {
   const protection = protectionOf(report, now);
   const verdicts = new Set(report.tasks.filter(countsForCluster).map((task) => verdictOf(task, now)));
-  const hasBadLogin = report.notices.some(({ reason }) => reason === "CqlError" || reason === "AlternatorError");
-  if (report.error || hasBadLogin) verdicts.add("error");
+  if (report.error || protection.reasons[0]?.reason === "NotListed" || report.notices.some(isError))
+    verdicts.add("error");
   if (protection.state === "unprotected" && report.expect?.backup !== false) {
     // A cluster that is not in Manager at all is told by its error first, until a deadline has passed.
     const isExcused =
@@ -39,18 +39,28 @@ export function judgeCluster(report: Report, now: number): Judgement {
   return { verdict: VERDICTS.find((verdict) => verdicts.has(verdict)) ?? "ok", protection };
 }
 
+const isError = ({ reason }: Notice) => ["CqlError", "AlternatorError", "HalfRestored", "VerifyError"].includes(reason);
+
+/** The newest snapshot is listed daily. */
+const LISTING_LASTS_MS = 2 * DAY_MS;
+
 const recurringBackups = ({ tasks }: Report) => tasks.filter(({ coversUntil }) => coversUntil !== undefined);
 
 /** Until when the latest snapshots protect the cluster. Absent if no recurring backup has one. */
 export function protectedUntil(report: Report): number | undefined {
-  const times = recurringBackups(report).flatMap(({ goodAt, coversUntil = 0 }) =>
-    goodAt === undefined ? [] : coversUntil,
+  const times = recurringBackups(report).flatMap(({ goodAt, doubt, coversUntil = 0 }) =>
+    goodAt === undefined || doubt ? [] : coversUntil,
   );
   return times.length ? Math.max(...times) : undefined;
 }
 
 function protectionOf(report: Report, now: number): Protection {
-  if (now <= (protectedUntil(report) ?? -Infinity)) return { state: "protected", reasons: [] };
+  const recent = recurringBackups(report).filter(
+    (task) => task.goodAt !== undefined && now <= (task.coversUntil ?? 0) && !isUnsound(task),
+  );
+  if (recent.some(({ doubt, listing }) => !doubt && now - (listing?.at ?? now) <= LISTING_LASTS_MS))
+    return { state: "protected", reasons: [] };
+  if (recent.length) return { state: "unknown", reasons: recent.slice(0, MOST_REASONS).map(describeUnlisted) };
   if (report.readAt === undefined) {
     const message = `Manager's backups have not been read: ${(report.error ?? report.notices[0])?.message}`;
     return { state: "unknown", reasons: [{ reason: "NotKnown", message }] };
@@ -64,8 +74,15 @@ function protectionOf(report: Report, now: number): Protection {
 
 const MOST_REASONS = 10;
 
+function describeUnlisted(task: TaskReport): Protection["reasons"][number] {
+  const cause = task.doubt?.message ?? `its snapshot has not been listed since ${formatTime(task.listing?.at ?? 0)}`;
+  return { reason: "NotListed", message: `${describeTask(task)} succeeded, but ${cause}` };
+}
+
 function describeGap(task: TaskReport, now: number): Protection["reasons"][number] {
-  const { goodAt, deadline = 0, isPaused } = task;
+  const { goodAt, deadline = 0, isPaused, doubt } = task;
+  if (doubt && isUnsound(task))
+    return { reason: doubt.reason, message: `${describeTask(task)} succeeded, but ${doubt.message}` };
   const snapshot = goodAt === undefined ? "has no snapshot" : `has no snapshot since ${formatTime(goodAt)}`;
   if (isPaused) return { reason: "Paused", message: `${describeTask(task)} is paused, and ${snapshot}` };
   if (now <= deadline) return { reason: "NoSuccessYet", message: `${describeTask(task)} has not succeeded yet` };

@@ -65,6 +65,7 @@ function readiness(spec: PolicySpec, report: Report, unmatched: { message: strin
     ClusterError: report.error ? [report.error] : [],
     CqlError: noticed("CqlError"),
     AlternatorError: noticed("AlternatorError"),
+    VerifyError: noticed("VerifyError"),
     TaskError: notInSync.map((task) => ({ message: `${describeTask(task)}: ${task.error?.message}` })),
     UnknownTask: unmatched,
   };

@@ -1,6 +1,9 @@
 import type { PolicySpec } from "../../resources/policy.ts";
+import type { ShownType, TaskName } from "../../resources/task-types.ts";
 import type { Scheduled } from "../coming-runs.ts";
+import type { Pin } from "../plan/pins.ts";
 import type { Sighting } from "../plan/step.ts";
+import type { Validation } from "./validation-reports.ts";
 
 /** Worth knowing, though nothing may be broken. */
 export interface Notice {
@@ -12,7 +15,11 @@ export interface Notice {
     | "TaskLeft"
     | "Unparked"
     | "StatusNotWritten"
-    | "StatusErased";
+    | "StatusErased"
+    | "Restoring"
+    | "HalfRestored"
+    | "Pinned"
+    | "VerifyError";
   message: string;
 }
 
@@ -23,9 +30,10 @@ export interface TaskError {
 }
 
 /** What a sync found of one task. Its verdict follows from this and the clock, so it stays true when syncs fail. */
-export interface TaskReport extends Sighting, Scheduled {
+export interface TaskReport extends Omit<Sighting, "type">, Scheduled {
+  type: ShownType;
   /** Absent for a task of the spec, and for a retired one. With `spec`, it has left the spec and not gone yet. */
-  madeBy?: "spec" | "sctool" | "operator";
+  madeBy?: "spec" | "sctool" | "operator" | "policy";
   isRetired?: boolean;
   error?: TaskError;
   /** Worth knowing, though nothing is broken. */
@@ -58,7 +66,31 @@ export interface TaskReport extends Sighting, Scheduled {
   lost?: { id: string; at: number };
   /** When to look again, for a task that runs once. */
   startsAt?: number;
+  snapshotTag?: string;
+  listing?: SnapshotListing;
+  /** Why its last snapshot protects nothing, or is not known to. */
+  doubt?: Doubt;
+  validation?: Validation;
 }
+
+/** What the bucket last showed of a backup's latest snapshot. */
+export interface SnapshotListing {
+  at: number;
+  /** The success that it is about. */
+  ofSuccess: number;
+  /** When to list it again. */
+  dueAt: number;
+  failingSince?: number;
+  doubt?: Doubt;
+}
+
+export interface Doubt {
+  /** `NotListed` leaves the question open. With any other, the snapshot is known not to do. */
+  reason: "NotListed" | "Missing" | "Incomplete" | "Broken" | "HalfRestored";
+  message: string;
+}
+
+export const isUnsound = ({ doubt }: { doubt?: Doubt }): boolean => doubt !== undefined && doubt.reason !== "NotListed";
 
 /** What the latest sync of a cluster found. The API, the page, the metrics and a policy's status all show this. */
 export interface Report {
@@ -70,6 +102,11 @@ export interface Report {
   managerId?: string;
   /** Ids that the cluster has had. What is filed under them is never purged. */
   earlierIds?: string[];
+  /** How many nodes it had, and since when, as in the registration's label. */
+  layouts?: string;
+  pins?: Pin[];
+  /** The restore into it that has not finished. */
+  restore?: { key: string; isStranded: boolean };
   /** A failure of the whole cluster. */
   error?: ClusterError;
   /** The Operator's own sync is active, so nothing is written. A notice says so. */
@@ -85,8 +122,8 @@ export interface ClusterError {
 }
 
 /** The tasks that were in the spec. */
-export const listedTasks = (report: Pick<Report, "tasks"> | undefined): TaskReport[] =>
-  report?.tasks.filter(({ isRetired, madeBy }) => !isRetired && !madeBy) ?? [];
+export const listedTasks = (report: Pick<Report, "tasks"> | undefined): (TaskReport & TaskName)[] =>
+  report?.tasks.filter((task): task is TaskReport & TaskName => !task.isRetired && !task.madeBy) ?? [];
 
 export const notInSync = (message: string): TaskError => ({ reason: "NotInSync", message });
 

@@ -1,13 +1,15 @@
+import type { ShownType } from "../../resources/task-types.ts";
 import { ownsSnapshots } from "../../resources/task-types.ts";
 import { DAY_MS, SECOND_MS } from "../../shared/time.ts";
 import { comingRunTimes } from "../coming-runs.ts";
 import { owedAfter, owedRun, scheduleDeadline, scheduledSince } from "../deadline.ts";
 import type { DesiredTask } from "../desired/desired-tasks.ts";
 import { LABEL, readList } from "../labels.ts";
-import type { HeldTask } from "../model.ts";
+import type { AnyTask, HeldTask } from "../model.ts";
 import { isFailing, isPaused, isUnderWay, runsOnce } from "../model.ts";
 import { FALLBACK_DAYS, retentionOf } from "../plan/retention.ts";
-import type { TaskReport } from "./report.ts";
+import type { Doubt, SnapshotListing, TaskReport } from "./report.ts";
+import type { Validation } from "./validation-reports.ts";
 
 /** What only a task's runs can tell. */
 export interface RunFacts {
@@ -16,6 +18,10 @@ export interface RunFacts {
   runningSince?: number;
   /** Of the last run that succeeded. */
   snapshotAt?: number;
+  snapshotTag?: string;
+  listing?: SnapshotListing;
+  doubt?: Doubt;
+  validation?: Validation;
 }
 
 interface Surroundings {
@@ -29,7 +35,7 @@ interface Surroundings {
 }
 
 /** All that a report says of a task that Manager holds, whoever made it. */
-export function reportHeld(held: HeldTask, surroundings: Surroundings): TaskReport {
+export function reportHeld(held: HeldTask<ShownType>, surroundings: Surroundings): TaskReport {
   const { runs, before, maxAgeSeconds, isHeldBack, now } = surroundings;
   const { type, name, id, enabled } = held;
   const { status, lastSuccess, lastError } = held.runs;
@@ -51,12 +57,23 @@ export function reportHeld(held: HeldTask, surroundings: Surroundings): TaskRepo
     isPaused: isStopped || undefined,
     disabled: !enabled || undefined,
     ...(ownsSnapshots(held) && reportSnapshots(held, coverOf(deadline ?? 0, goodAt, firstSeen), runs)),
+    ...evidenceOf(ownOrInherited(held, surroundings)),
     lost: lossOf(held, now),
     ...(!isPaused(held) && reportSchedule(held, now)),
   };
 }
 
-function reportSnapshots(held: HeldTask, coversUntil: number, runs: RunFacts | undefined): Partial<TaskReport> {
+/** A backup that Manager has lost is covered by its last snapshot, as far as that was ever shown to be sound. */
+const ownOrInherited = ({ runs: { lastSuccess } }: AnyTask, { runs, before }: Surroundings) =>
+  lastSuccess === undefined ? before : runs;
+
+const evidenceOf = ({ snapshotTag, listing, doubt }: RunFacts = {}) => ({ snapshotTag, listing, doubt });
+
+function reportSnapshots(
+  held: HeldTask<ShownType>,
+  coversUntil: number,
+  runs: RunFacts | undefined,
+): Partial<TaskReport> {
   return {
     keeps: retentionOf(held.properties),
     isAgeAssumed: (held.runs.lastSuccess !== undefined && !runs?.snapshotAt) || undefined,
@@ -72,13 +89,13 @@ const coverOf = (deadline: number, goodAt: number | undefined, firstSeen: number
   goodAt === undefined ? Math.min(deadline, firstSeen + FIRST_SNAPSHOT_WITHIN_MS) : deadline;
 
 /** It lasts through later attempts, so that an alert does not end with each. */
-function hasGivenUp(held: HeldTask, before: TaskReport | undefined): boolean {
+function hasGivenUp(held: HeldTask<ShownType>, before: TaskReport | undefined): boolean {
   if (!isFailing(held.runs) || isPaused(held)) return false;
   const hadGivenUp = before?.hasGivenUp === true && before.lastSuccess === held.runs.lastSuccess;
   return hadGivenUp || !(isUnderWay(held) || held.runs.isRetryPending);
 }
 
-function reportSchedule(held: HeldTask, now: number): Pick<TaskReport, "schedule" | "nextRun" | "startsAt"> {
+function reportSchedule(held: HeldTask<ShownType>, now: number): Pick<TaskReport, "schedule" | "nextRun" | "startsAt"> {
   const { cron, intervalSeconds, timezone, start, window, runs } = held;
   const schedule = { cron, intervalSeconds, timezone, start, window };
   const nextRun = runs.nextRun ?? comingRunTimes({ schedule }, now, 1)[0];
@@ -86,7 +103,7 @@ function reportSchedule(held: HeldTask, now: number): Pick<TaskReport, "schedule
 }
 
 /** By then, the snapshots under the lost id are past any danger that a person could still avert. */
-function lossOf({ labels }: HeldTask, now: number): TaskReport["lost"] {
+function lossOf({ labels }: AnyTask, now: number): TaskReport["lost"] {
   const [id, time = ""] = readList(labels[LABEL.lostId]);
   const at = Date.parse(time);
   return id && now - at < FALLBACK_DAYS * DAY_MS ? { id, at } : undefined;
@@ -110,6 +127,7 @@ export function reportUnheld(desired: DesiredTask, before: TaskReport | undefine
   const isRecurring = !runsOnce(timed) || problems.some(({ field }) => field === "cron" || field === "interval");
   return {
     ...{ type, name, goodAt, firstSeen, owed, isRecurring },
+    ...evidenceOf(before),
     deadline: rules.suspend && !rules.maxAge ? undefined : deadline,
     coversUntil: ownsSnapshots(desired) && isRecurring ? coverOf(deadline, goodAt, firstSeen) : undefined,
     maxAgeSeconds: rules.maxAge,

@@ -13,7 +13,7 @@ import type { Step } from "../plan/step.ts";
 import { renderEntry } from "./cluster-status.ts";
 import { withExpiry } from "./expiry.ts";
 import type { Notice, Report, TaskError, TaskReport } from "./report.ts";
-import { listedTasks, notInSync } from "./report.ts";
+import { isUnsound, listedTasks, notInSync } from "./report.ts";
 import type { RunFacts } from "./run-reports.ts";
 import { reportHeld, reportUnheld } from "./run-reports.ts";
 
@@ -142,7 +142,10 @@ function describeState({ held, stop, guard, hold }: Partial<Step>, runs: RunFact
   if (stop === "suspended") return paused("suspended by the ScyllaTaskPolicy");
   if (!held.enabled) return paused(`the task is ${held.isParked ? "parked" : "disabled"} in Manager`);
   if (held.runs.clusterSuspended) return paused("the cluster is suspended in Manager");
-  if (!isFailing(held.runs)) return undefined;
+  if (!isFailing(held.runs))
+    return runs?.doubt && isUnsound(runs)
+      ? { reason: "RunFailed", message: `last run succeeded, but ${runs.doubt.message}` }
+      : undefined;
   return {
     reason: "RunFailed",
     message: `last run failed: ${runs?.cause ?? "its cause could not be read from Manager"}`,

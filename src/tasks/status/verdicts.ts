@@ -20,5 +20,19 @@ export const PROTECTION_STATES = ["protected", "unprotected", "unknown"] as cons
 export interface Protection {
   state: (typeof PROTECTION_STATES)[number];
   /** Why it is not protected. */
-  reasons: { reason: "NoBackup" | "NoSuccessYet" | "Overdue" | "Paused" | "Waived" | "NotKnown"; message: string }[];
+  reasons: {
+    reason:
+      | "NoBackup"
+      | "NoSuccessYet"
+      | "Overdue"
+      | "Paused"
+      | "Waived"
+      | "NotKnown"
+      | "NotListed"
+      | "Missing"
+      | "Incomplete"
+      | "Broken"
+      | "HalfRestored";
+    message: string;
+  }[];
 }

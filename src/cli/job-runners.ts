@@ -1,0 +1,45 @@
+import { BackupSteps } from "../controllers/backup/backup-steps.ts";
+import { JobController } from "../controllers/job-controller.ts";
+import type { JobKind } from "../controllers/job-runner.ts";
+import { JobRunner } from "../controllers/job-runner.ts";
+import { isAtRest } from "../controllers/restore/phases.ts";
+import { RestoreSteps } from "../controllers/restore/restore-steps.ts";
+import { Slots } from "../queue/slots.ts";
+import { Throttle } from "../queue/throttle.ts";
+import type { BackupSpec, BackupStatus } from "../resources/backup.ts";
+import type { Job, JobStatus } from "../resources/job.ts";
+import { hasEnded } from "../resources/job.ts";
+import { keyOf } from "../resources/names.ts";
+import type { RestoreSpec, RestoreStatus } from "../resources/restore.ts";
+import type { connect } from "./connections.ts";
+import type { Settings } from "./settings.ts";
+
+/** They have slots of their own, so that a slow bucket holds up no edit. */
+const TURNS_AT_ONCE = 64;
+
+/** The controllers of our own kinds. */
+export function createJobRunners(parts: ReturnType<typeof connect>, { redis }: Settings) {
+  const { jobs, syncs, queue, log } = parts;
+  const slots = new Slots(new Throttle(TURNS_AT_ONCE));
+  const runnerOf = <Spec, Status extends JobStatus>(kind: JobKind<Spec, Status>) =>
+    new JobRunner(kind, { queue: queue.sibling(kind.objects.kind.plural), slots, redis, log });
+  // The cluster's sync stops what a deleted object has left running.
+  const onChange = (before: Job<{ cluster: string }, JobStatus> | undefined, after: { uid: string } | undefined) =>
+    before && before.uid !== after?.uid && !hasEnded(before.status)
+      ? syncs.sync(keyOf({ namespace: before.namespace, name: before.spec.cluster }))
+      : undefined;
+  return [
+    runnerOf<BackupSpec, BackupStatus>({
+      objects: jobs.backups,
+      controller: new JobController(jobs.backups, parts, (turn) => new BackupSteps(turn)),
+      isAtRest: ({ status }) => hasEnded(status) && status.reason !== "KeepDaysNotApplied",
+      onChange,
+    }),
+    runnerOf<RestoreSpec, RestoreStatus>({
+      objects: jobs.restores,
+      controller: new JobController(jobs.restores, parts, (turn) => new RestoreSteps(turn)),
+      isAtRest,
+      onChange,
+    }),
+  ];
+}

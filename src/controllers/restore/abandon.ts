@@ -1,0 +1,52 @@
+import type { ClusterJobs } from "../../kubernetes/jobs.ts";
+import { hasEnded } from "../../resources/job.ts";
+import type { ObjectName } from "../../resources/names.ts";
+import { keyOf } from "../../resources/names.ts";
+import { holdingsByName } from "../../snapshots/holdings.ts";
+import { discardRestore, readUndo } from "../../snapshots/restore-tasks.ts";
+import { Impossible } from "../../snapshots/setbacks.ts";
+import { isGoingOn } from "../../tasks/model.ts";
+import { foreignOwnerError } from "../../tasks/plan/registration.ts";
+import { isOpen, restoreRecords } from "../../tasks/restores.ts";
+import type { JobUses } from "../job-controller.ts";
+import { JobWriter } from "../job-status.ts";
+
+const CLAIM_PATIENCE_MS = 15_000;
+
+/** Gives up a restore that has stopped half-way. Its object and its target need not exist any more. */
+export async function abandonRestore(
+  uses: JobUses & { jobs: ClusterJobs },
+  cluster: ObjectName,
+  restore: ObjectName,
+  isDryRun: boolean,
+) {
+  const { claims, clusters, syncs, jobs } = uses;
+  const claim = await claims.claim(keyOf(cluster), CLAIM_PATIENCE_MS);
+  try {
+    const manager = uses.newManagerClient({ beforeCall: async (isWrite) => (isWrite ? claim.confirm() : undefined) });
+    const holdings = clusters.watchesNamespace(cluster.namespace)
+      ? await holdingsByName(uses, manager, cluster)
+      : undefined;
+    const record = restoreRecords(holdings?.tasks ?? []).find(
+      (candidate) => candidate.key === keyOf(restore) && isOpen(candidate),
+    );
+    if (!holdings || !record)
+      throw new Impossible("NotUnfinished", `${keyOf(cluster)} has no unfinished restore named ${restore.name}`);
+    const foreign = foreignOwnerError(holdings.registration, uses.instance);
+    if (foreign) throw new Impossible("OtherInstance", foreign);
+    const job = await jobs.restores.readLive(restore);
+    if ((job && !hasEnded(job.status)) || record.tasks.some(isGoingOn))
+      throw new Impossible("UnderWay", `the restore ${restore.name} is under way; deleting its ScyllaRestore stops it`);
+
+    const cql = await readUndo(manager, holdings.id, record);
+    if (!isDryRun) {
+      const message = "it was abandoned; status.undo has the CQL that puts back the views and tombstone_gc";
+      await discardRestore(manager, holdings.id, record);
+      if (job) await new JobWriter(job, jobs.restores, uses).update({ reason: "Abandoned", message }).catch(() => {});
+      for (const key of new Set([keyOf(cluster), record.source.key ?? []].flat())) await syncs.sync(key);
+    }
+    return { name: restore.name, snapshotTag: record.tag, cql, abandoned: !isDryRun };
+  } finally {
+    await claim.release();
+  }
+}

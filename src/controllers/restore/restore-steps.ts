@@ -1,0 +1,180 @@
+import { hasEnded } from "../../resources/job.ts";
+import { keyOf } from "../../resources/names.ts";
+import type { RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
+import { formatTime } from "../../shared/time.ts";
+import type { Target } from "../../snapshots/holdings.ts";
+import { locate, readTasks } from "../../snapshots/holdings.ts";
+import { discardRestore, releaseCluster } from "../../snapshots/restore-tasks.ts";
+import { Impossible, Waiting } from "../../snapshots/setbacks.ts";
+import { readRestoreSpec } from "../../tasks/desired/job-specs.ts";
+import type { RestoreRecord } from "../../tasks/restores.ts";
+import { isOfOtherDatabase, isOpen, restoreRecords } from "../../tasks/restores.ts";
+import { timeOfTag } from "../../values/tag.ts";
+import type { Result } from "../controller.ts";
+import type { JobSteps, JobTurn } from "../job-controller.ts";
+import { findCluster, invalidSpec, pauseSince } from "../job-controller.ts";
+import { Launch } from "./launch.ts";
+import {
+  askedAttempt,
+  describeFailure,
+  digestOf,
+  isAtRest,
+  nextMove,
+  progressStatus,
+  stepOf,
+  successStatus,
+  UNSTARTED,
+} from "./phases.ts";
+
+/** Takes a ScyllaRestore one step further. What it has done so far is read from its tasks in Manager. */
+export class RestoreSteps implements JobSteps {
+  /** Set once it is known that the tasks under this object's name are its own to change. */
+  #target: Target | undefined;
+
+  constructor(private readonly turn: JobTurn<RestoreSpec, RestoreStatus>) {}
+
+  async advance(): Promise<Result> {
+    const { uses, writer } = this.turn;
+    const { job } = writer;
+    const progress = await this.#followRun();
+    if (progress) return progress;
+    const name = { namespace: job.namespace, name: job.spec.cluster };
+    const cluster = await findCluster(uses, name);
+    if (cluster === "unselected") return {};
+    if (isAtRest(job)) {
+      await writer.update({});
+      return {};
+    }
+    if (!job.status.phase || hasEnded(job.status))
+      await writer.update({
+        phase: "Pending",
+        reason: "Checking",
+        message: "waiting for its checks",
+        taskId: undefined,
+        attempt: Math.max(askedAttempt(job.spec), job.status.attempt ?? 1),
+      });
+    const { spec, problems } = readRestoreSpec(job.spec);
+    if (problems) throw invalidSpec(problems);
+    if (cluster) return this.#move(await locate(uses, this.turn.manager, cluster), spec);
+    if (job.status.startedAt) throw new Impossible("NoCluster", `the ScyllaCluster ${keyOf(name)} was deleted`);
+    throw new Waiting("NoCluster", `waiting for a ScyllaCluster ${keyOf(name)}`);
+  }
+
+  async fail(failure: Impossible): Promise<Result> {
+    const { writer } = this.turn;
+    const record = await this.#letGo();
+    const hasBegun = this.#target ? record?.hasBegun === true : writer.status.startedAt !== undefined;
+    const attempt = Math.max(writer.status.attempt ?? 1, record?.attempt?.number ?? 0);
+    const message = describeFailure(failure, writer.job.name, attempt, hasBegun);
+    await writer.update({ phase: "Failed", reason: failure.reason, message, attempt, ...(!hasBegun && UNSTARTED) });
+    await this.#tellClusters(record);
+    return isAtRest(writer.job) ? {} : { requeueAfterMs: 0 };
+  }
+
+  /** While a run goes on, one call tells all. */
+  async #followRun(): Promise<Result | undefined> {
+    const { writer, manager } = this.turn;
+    const { phase, managerId, taskId } = writer.status;
+    if (!phase?.startsWith("Restoring") || !managerId || !taskId) return undefined;
+    const run = await manager.readRun(managerId, { type: "restore", id: taskId }, "latest");
+    if (run?.status !== "RUNNING") return undefined;
+    await writer.update(progressStatus(phase === "RestoringSchema" ? "schema" : "tables", run));
+    return pauseSince(run.startedAt);
+  }
+
+  async #move(target: Target, spec: RestoreSpec): Promise<Result> {
+    const { writer, manager } = this.turn;
+    const record = await this.#findRecord(target, spec);
+    this.#target = target;
+    if (record) await writer.update(recordStatus(record, writer.status));
+    const step = stepOf(spec, record);
+    const task = record?.[step];
+    const run = task && (await manager.readRun(target.id, task, "latest"));
+    const move = nextMove(spec, writer.status.attempt ?? 1, record, run);
+    if (move instanceof Impossible) throw move;
+    if (move === "follow") {
+      await writer.update({ ...progressStatus(step, run ?? {}), managerId: target.id, taskId: task?.id });
+      return pauseSince(run?.status === "DONE" ? undefined : run?.startedAt);
+    }
+    if (move === "launch") await new Launch(this.turn, target, spec, record).run();
+    if (move === "launch" && writer.status.phase !== "Checked") return { requeueAfterMs: 0 };
+    if (record) await this.#letGo();
+    if (record && move === "succeed") await writer.update(successStatus(record, spec, writer.status));
+    await this.#tellClusters(record);
+    return {};
+  }
+
+  /** The tasks that this name has made in this ScyllaCluster, or in one that had the same database. */
+  async #findRecord(target: Target, spec: RestoreSpec): Promise<RestoreRecord | undefined> {
+    const { writer, manager } = this.turn;
+    const { job, status } = writer;
+    const named = restoreRecords(target.tasks).filter(({ key }) => key === keyOf(job));
+    // An active one that this object has started needs no second look at the database.
+    const isOwn = named.length === 1 && named[0]?.tasks.some(({ id, enabled }) => enabled && id === status.taskId);
+    const { hostIds } = named.length && !isOwn ? await manager.readDatabase(target.id) : { hostIds: [] };
+    if (
+      named.length &&
+      !isOwn &&
+      hostIds.length === 0 &&
+      named.every((record) => record.target.uid !== target.cluster.uid)
+    )
+      throw new Waiting("NodesDown", "waiting for the database, to tell whether this name has restored into it before");
+    const record =
+      named.find((candidate) => candidate.target.uid === target.cluster.uid) ??
+      named.find((candidate) => !isOfOtherDatabase(candidate, hostIds));
+
+    if (!record && status.startedAt)
+      throw new Impossible(
+        "TaskLost",
+        "its task is no longer in Manager: it was abandoned, the database was replaced, or Manager lost it; make a ScyllaRestore with another name",
+      );
+    const clash = record && describeClash(record, spec, hostIds);
+    if (clash)
+      throw new Impossible("NameUsed", `a ScyllaRestore of this name ${clash}; one name restores once, so use another`);
+    return record;
+  }
+
+  /** Gives the cluster back. A restore that has changed nothing leaves nothing. */
+  async #letGo(): Promise<RestoreRecord | undefined> {
+    const target = this.#target;
+    const key = keyOf(this.turn.writer.job);
+    return (
+      target &&
+      this.turn.writeTo(target.cluster, async (manager) => {
+        const records = restoreRecords(await readTasks(manager, target.id));
+        const record = records.find((candidate) => candidate.key === key && (candidate.isActive || isOpen(candidate)));
+        // Someone may have disabled the task with sctool, which leaves the suspension in place.
+        const holds = record?.tasks.some(({ id }) => id === this.turn.writer.status.taskId);
+        if (record?.hasBegun) await releaseCluster(manager, target.id, record, holds);
+        else if (record) await discardRestore(manager, target.id, record);
+        return record;
+      })
+    );
+  }
+
+  async #tellClusters(record: RestoreRecord | undefined): Promise<void> {
+    const { syncs } = this.turn.uses;
+    if (record && this.#target) await syncs.resync(keyOf(this.#target.cluster));
+    if (record?.source.key) await syncs.sync(record.source.key);
+  }
+}
+
+function describeClash(record: RestoreRecord, spec: RestoreSpec, hostIds: string[]): string | undefined {
+  if (record.digest !== digestOf(spec)) return `has had another spec in this cluster, for ${record.tag}`;
+  return isOfOtherDatabase(record, hostIds)
+    ? "has restored into this ScyllaCluster before its database was replaced"
+    : undefined;
+}
+
+/** For an object that was deleted and applied again. */
+const recordStatus = (
+  { tag, buckets, source, attempt, hasBegun }: RestoreRecord,
+  status: RestoreStatus,
+): RestoreStatus => ({
+  snapshotTag: tag,
+  takenAt: formatTime(timeOfTag(tag)),
+  location: buckets,
+  sourceClusterId: source.id,
+  sourceCluster: source.key,
+  startedAt: status.startedAt ?? (hasBegun && attempt ? formatTime(attempt.since) : undefined),
+});

@@ -1,0 +1,42 @@
+import type { ManagerClient } from "../manager/client.ts";
+import type { RestoreRecord } from "../tasks/restores.ts";
+import { attemptOf, isOpen, undoStatements } from "../tasks/restores.ts";
+
+const RUNS_SEARCHED = 50;
+
+/** Stops the run and lifts the restore's own suspension. Each step may be repeated, and the last says that all are done. */
+export async function releaseCluster(
+  manager: ManagerClient,
+  clusterId: string,
+  record: RestoreRecord,
+  isKnownToHold = false,
+): Promise<void> {
+  const enabled = record.tasks.filter((task) => task.enabled);
+  if (isOpen(record)) for (const task of enabled) await manager.stopRun(clusterId, task);
+  const suspends = (isKnownToHold ? record.tasks : enabled).some((task) => attemptOf(task)?.suspends);
+  if (suspends && (await manager.recovery.readSuspension(clusterId))?.allows === "restore")
+    await manager.recovery.resume(clusterId, { makesUp: !isOpen(record) || !record.hasBegun });
+  for (const task of enabled) await manager.disableTask(clusterId, task);
+}
+
+/** After this nothing can continue it, and nothing is kept for it. */
+export async function discardRestore(manager: ManagerClient, clusterId: string, record: RestoreRecord): Promise<void> {
+  await releaseCluster(manager, clusterId, record);
+  // The schema's goes first: left on its own, it would pass for a restore whose tables are still to be loaded.
+  for (const task of [record.schema, record.tables]) if (task) await manager.deleteTask(clusterId, task);
+}
+
+/** The CQL that puts back what the restore has changed. It cannot be read once the task is deleted. */
+export async function readUndo(
+  manager: ManagerClient,
+  clusterId: string,
+  { tables }: RestoreRecord,
+): Promise<string[]> {
+  if (!tables) return [];
+  // A run that failed early has no progress, and changed nothing.
+  for (const { id } of await manager.listRuns(clusterId, tables, RUNS_SEARCHED)) {
+    const changes = (await manager.readRun(clusterId, tables, id))?.changes;
+    if (changes) return undoStatements(changes);
+  }
+  return [];
+}

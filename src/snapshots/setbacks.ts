@@ -1,0 +1,28 @@
+import { ManagerRefusal } from "../manager/errors.ts";
+
+/** `reason` is one word for programs, and the message is for people. */
+export abstract class Setback extends Error {
+  constructor(
+    readonly reason: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The work goes on by itself once this has passed. */
+export class Waiting extends Setback {}
+
+/** The work cannot go on until someone acts. */
+export class Impossible extends Setback {}
+
+export const suspended = (): Waiting =>
+  new Waiting("Suspended", "waiting for the cluster, which is suspended in Manager; `sctool resume` lifts that");
+
+/** Any other error stays as it is. */
+export function asSetback(error: unknown): unknown {
+  if (!(error instanceof ManagerRefusal)) return error;
+  return error.message.includes("cluster is suspended")
+    ? suspended()
+    : new Impossible("Refused", `Manager refused: ${error.message}`);
+}

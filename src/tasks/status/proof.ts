@@ -1,0 +1,21 @@
+import type { Report } from "./report.ts";
+
+/** When each level of proof was last had. */
+export interface Proof {
+  listedAt?: number;
+  validatedAt?: number;
+}
+
+export function proofOf({ tasks }: Pick<Report, "tasks">): Proof {
+  const listings = tasks.flatMap(({ listing, doubt }) => (listing && !doubt ? listing.at : []));
+  const validations = tasks.filter(({ type }) => type === "validation");
+  const ofPolicy = validations.filter(({ madeBy }) => madeBy === "policy").map(({ lastSuccess = 0 }) => lastSuccess);
+  return {
+    listedAt: Math.max(0, ...listings) || undefined,
+    // A policy has one for each place that backups go to, and the cluster is as proven as the least of them.
+    validatedAt:
+      (ofPolicy.length
+        ? Math.min(...ofPolicy)
+        : Math.max(0, ...validations.map(({ lastSuccess = 0 }) => lastSuccess))) || undefined,
+  };
+}
