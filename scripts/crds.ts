@@ -1,6 +1,7 @@
 import { stringify } from "yaml";
 import * as z from "zod/mini";
 import { BACKUP_COLUMNS, BACKUP_SCHEMA, SCYLLA_BACKUP } from "../src/resources/backup.ts";
+import { DRILL_COLUMNS, DRILL_SCHEMA, RESTORE_DRILL } from "../src/resources/drill.ts";
 import { crdNameOf } from "../src/resources/kind.ts";
 import { POLICY_COLUMNS, POLICY_SCHEMA, TASK_POLICY } from "../src/resources/policy.ts";
 import { RESTORE_COLUMNS, RESTORE_SCHEMA, SCYLLA_RESTORE } from "../src/resources/restore.ts";
@@ -10,6 +11,7 @@ const OUR_KINDS = [
   { kind: TASK_POLICY, schema: POLICY_SCHEMA, columns: POLICY_COLUMNS },
   { kind: SCYLLA_BACKUP, schema: BACKUP_SCHEMA, columns: BACKUP_COLUMNS },
   { kind: SCYLLA_RESTORE, schema: RESTORE_SCHEMA, columns: RESTORE_COLUMNS },
+  { kind: RESTORE_DRILL, schema: DRILL_SCHEMA, columns: DRILL_COLUMNS },
 ];
 
 const HEADER = "# Generated from src/resources by `npm run generate`.\n";
@@ -56,7 +58,7 @@ function openApiSchema(schema: z.ZodMiniType) {
     io: "input",
     metadata: CRD_NOTES,
     override({ jsonSchema }) {
-      if (jsonSchema.additionalProperties === false) {
+      if (jsonSchema.properties && jsonSchema.additionalProperties !== undefined) {
         // A CRD cannot refuse an unknown field. It can keep one, for the service to refuse.
         jsonSchema.additionalProperties = undefined;
         jsonSchema["x-kubernetes-preserve-unknown-fields"] = true;

@@ -5,6 +5,7 @@ import { ownsSnapshots } from "../resources/task-types.ts";
 import { breathing, mapPiecewise } from "../shared/breathing.ts";
 import { formatTime, MINUTE_MS } from "../shared/time.ts";
 import { comingRuns } from "../tasks/coming-runs.ts";
+import { judgeDrills } from "../tasks/status/drills.ts";
 import { reportFailure } from "../tasks/status/failure-reports.ts";
 import { judgeCluster, verdictOf } from "../tasks/status/judge.ts";
 import { proofOf } from "../tasks/status/proof.ts";
@@ -66,9 +67,17 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   guarded: task.guarded ?? false,
 });
 
-function proofView(report: Report): ProofView {
-  const { listedAt, validatedAt } = proofOf(report);
-  return { listedAt: showTime(listedAt), validatedAt: showTime(validatedAt) };
+function proofView(report: Report, now: number): ProofView {
+  const { listedAt, validatedAt, restoredAt, restoreSeconds = null } = proofOf(report);
+  const drill = judgeDrills(report.drills, now);
+  const name = drill && parseKey(drill.key);
+  return {
+    listedAt: showTime(listedAt),
+    validatedAt: showTime(validatedAt),
+    restoredAt: showTime(restoredAt),
+    restoreSeconds,
+    drill: name ? { ...name, state: drill.state, message: drill.message } : null,
+  };
 }
 
 export async function clusterView(
@@ -93,7 +102,8 @@ export async function clusterView(
     restore: report.restore
       ? { name: parseKey(report.restore.key)?.name ?? "", halfRestored: report.restore.isStranded }
       : null,
-    proof: proofView(report),
+    proof: proofView(report, now),
+    scratch: report.isScratch ?? false,
     tasks: await breathing(mapPiecewise(report.tasks, (task) => taskView(task, now, runCount))),
   };
 }

@@ -1,3 +1,5 @@
+import type { DrillState } from "../tasks/status/verdicts.ts";
+
 // What the REST API sends, and the few words that go with it. The page imports nothing else of the service.
 
 import type { ShownType, TaskType } from "../resources/task-types.ts";
@@ -56,6 +58,11 @@ export interface ProofView {
   listedAt: string | null;
   /** A validation found every file. */
   validatedAt: string | null;
+  /** One of its snapshots was restored, by a drill or in earnest, and that took so long. */
+  restoredAt: string | null;
+  restoreSeconds: number | null;
+  /** The worst off of the drills that restore from it. */
+  drill: { namespace: string; name: string; state: DrillState; message: string } | null;
 }
 
 export interface ClusterView {
@@ -80,6 +87,8 @@ export interface ClusterView {
   /** The ScyllaRestore into it that has not finished. */
   restore: { name: string; halfRestored: boolean } | null;
   proof: ProofView;
+  /** A drill has made it, and will remove it. */
+  scratch: boolean;
   tasks: TaskView[];
 }
 

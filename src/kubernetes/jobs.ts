@@ -3,6 +3,7 @@ import type { Job, JobStatus } from "../resources/job.ts";
 import type { Kind } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
 import type { RestoreSpec, RestoreStatus } from "../resources/restore.ts";
+import { replacing } from "../shared/json.ts";
 import type { Log } from "../shared/log.ts";
 import type { KubernetesApi, ObjectMeta } from "./api.ts";
 import { isDueToDeletedNamespace } from "./namespaces.ts";
@@ -54,14 +55,10 @@ export class Jobs<Spec, Status extends JobStatus> {
 
   /** Fails with 409 if the object has changed since it was read. */
   async writeStatus(job: Job<Spec, Status>, status: Status): Promise<Job<Spec, Status>> {
-    const fields = Object.entries({ ...job.status, ...status }).map(([field]) => [
-      field,
-      status[field as keyof Status] ?? null,
-    ]);
     const written = await this.api.request<RawJob<Spec, Status>>({
       method: "PATCH",
       path: `${resourcePath(this.#resource, job.namespace, job.name)}/status`,
-      body: { metadata: { resourceVersion: job.resourceVersion }, status: Object.fromEntries(fields) },
+      body: { metadata: { resourceVersion: job.resourceVersion }, status: replacing(job.status, status) },
     });
     return asJob(written);
   }

@@ -2,7 +2,7 @@ import { crdNameOf } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
 import type { Policy, PolicySpec, PolicyStatus } from "../resources/policy.ts";
 import { TASK_POLICY } from "../resources/policy.ts";
-import { perList } from "../resources/task-types.ts";
+import { replacing } from "../shared/json.ts";
 import type { Log } from "../shared/log.ts";
 import { hasStatus, type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { isCrdServed } from "./clusters.ts";
@@ -48,13 +48,12 @@ export class Policies {
   }
 
   /** Fails with 409 if the object has changed since it was read. */
-  async patchStatus({ namespace, name, resourceVersion }: Policy, status: PolicyStatus): Promise<void> {
-    const removable = { managerId: status.managerId ?? null, ...perList((list) => status[list] ?? null) };
+  async patchStatus({ namespace, name, resourceVersion, status: before }: Policy, status: PolicyStatus): Promise<void> {
     await this.api.request({
       method: "PATCH",
       path: `${resourcePath(POLICIES, namespace, name)}/status`,
       accept: METADATA_ONLY,
-      body: { metadata: { resourceVersion }, status: { ...status, ...removable } },
+      body: { metadata: { resourceVersion }, status: replacing(before, status) },
     });
   }
 }

@@ -62,7 +62,9 @@ export function jobSpec<Schema extends z.ZodMiniObject>(
     z.refine<z.infer<Schema>>(holds, { error: message, path: [field] }),
   );
   const inCel = rules.map(({ field, rule, message }) => ({ rule, message: `${field} ${message}` }));
-  return described(description, schema.check(...checks), { rules: [...inCel, ...immutable] });
+  return described(description, schema.check(...checks), {
+    rules: inCel.length ? [...inCel, ...immutable] : undefined,
+  });
 }
 
 export const jobStatusFields = <const Phase extends string>(phases: readonly [Phase, ...Phase[]]) => ({

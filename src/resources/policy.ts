@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { namespaceName, ownKind, shortText } from "./job.ts";
+import { amount, namespaceName, ownKind, shortText } from "./job.ts";
 import { MAX_TASKS, MAX_VALUE_LENGTH } from "./limits.ts";
 import type { ObjectName } from "./names.ts";
 import { conditions, count, described, flag, generation, matching, text, time } from "./schema.ts";
@@ -163,6 +163,18 @@ const status = described(
     z.object({
       observedGeneration: generation("The generation of this policy that the status describes."),
       managerId: text("The cluster's id in Manager."),
+      proof: described(
+        "When each level of proof was last had.",
+        z.partial(
+          z.object({
+            listedAt: time("A snapshot was seen in the bucket, with every node."),
+            validatedAt: time("A validation found every file."),
+            restoredAt: time("One of its snapshots was restored, by a drill or in earnest."),
+            restoreSeconds: amount("How long that restore took."),
+            drill: text("The state of its drills: ok, pending, failed, overdue or noCluster."),
+          }),
+        ),
+      ),
       // Not keyed by name: a ScyllaCluster may hold twins, and each gets its error here.
       ...perList((list) =>
         described(`The ScyllaCluster's ${list}, then this policy's entries that match none.`, z.array(taskStatus)),

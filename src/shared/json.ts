@@ -23,3 +23,11 @@ export type Mapping = Record<string, unknown>;
 
 export const isMapping = (value: unknown): value is Mapping =>
   typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** The merge patch that makes `before` into `after`: all of `after`, and null for what it lacks. */
+export function replacing(before: unknown, after: unknown): unknown {
+  if (!isMapping(before) || !isMapping(after)) return after ?? null;
+  return Object.fromEntries(
+    Object.keys({ ...before, ...after }).map((key) => [key, replacing(before[key], after[key])]),
+  );
+}

@@ -235,6 +235,29 @@ spec:
                 managerId:
                   type: string
                   description: The cluster's id in Manager.
+                proof:
+                  type: object
+                  properties:
+                    listedAt:
+                      type: string
+                      description: A snapshot was seen in the bucket, with every node.
+                      format: date-time
+                    validatedAt:
+                      type: string
+                      description: A validation found every file.
+                      format: date-time
+                    restoredAt:
+                      type: string
+                      description: One of its snapshots was restored, by a drill or in earnest.
+                      format: date-time
+                    restoreSeconds:
+                      type: integer
+                      description: How long that restore took.
+                      format: int64
+                    drill:
+                      type: string
+                      description: "The state of its drills: ok, pending, failed, overdue or noCluster."
+                  description: When each level of proof was last had.
                 backups:
                   type: array
                   items:

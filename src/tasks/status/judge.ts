@@ -1,6 +1,7 @@
 import { describeTask, ownsSnapshots } from "../../resources/task-types.ts";
 import { DAY_MS, formatTime } from "../../shared/time.ts";
 import { isFailing } from "../model.ts";
+import { judgeDrills } from "./drills.ts";
 import type { Notice, Report, TaskReport } from "./report.ts";
 import { countsForCluster, isInSync, isUnsound } from "./report.ts";
 import type { Protection, Verdict } from "./verdicts.ts";
@@ -25,11 +26,14 @@ export interface Judgement {
   protection: Protection;
 }
 
+const VERDICT_OF_DRILL = { failed: "failed", overdue: "overdue", noCluster: "error", pending: "ok", ok: "ok" } as const;
+
 export function judgeCluster(report: Report, now: number): Judgement {
   const protection = protectionOf(report, now);
   const verdicts = new Set(report.tasks.filter(countsForCluster).map((task) => verdictOf(task, now)));
   if (report.error || protection.reasons[0]?.reason === "NotListed" || report.notices.some(isError))
     verdicts.add("error");
+  verdicts.add(VERDICT_OF_DRILL[judgeDrills(report.drills, now)?.state ?? "ok"]);
   if (protection.state === "unprotected" && report.expect?.backup !== false) {
     // A cluster that is not in Manager at all is told by its error first, until a deadline has passed.
     const isExcused =

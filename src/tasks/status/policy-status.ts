@@ -4,7 +4,9 @@ import { describeTask, perList, TASK_LISTS } from "../../resources/task-types.ts
 import { formatTime } from "../../shared/time.ts";
 import { describeProblems } from "../desired/problems.ts";
 import { unmatchedEntries } from "../desired/rules.ts";
+import { judgeDrills } from "./drills.ts";
 import { judgeCluster, verdictOf } from "./judge.ts";
+import { proofOf } from "./proof.ts";
 import type { Notice, Report, TaskReport } from "./report.ts";
 import { isInSync, listedTasks } from "./report.ts";
 
@@ -32,6 +34,7 @@ export function renderPolicyStatus(policy: Policy, report: Report | undefined, n
   return {
     observedGeneration: policy.generation,
     managerId: report?.managerId,
+    proof: report && renderProof(report, now),
     ...perList((_, type) => entries(type)),
     conditions: [
       condition(policy, "Ready", report ? readiness(policy.spec, report, unmatched) : NO_CLUSTER, now),
@@ -94,6 +97,13 @@ function protection(report: Report, now: number): Cause {
 }
 
 const showTime = (at: number | undefined) => (at === undefined ? undefined : formatTime(at));
+
+function renderProof(report: Report, now: number): PolicyStatus["proof"] {
+  const { listedAt, validatedAt, restoredAt, restoreSeconds } = proofOf(report);
+  const times = { listedAt: showTime(listedAt), validatedAt: showTime(validatedAt), restoredAt: showTime(restoredAt) };
+  const proof = { ...times, restoreSeconds, drill: judgeDrills(report.drills, now)?.state };
+  return Object.values(proof).some(Boolean) ? proof : undefined;
+}
 
 const renderTask = (task: TaskReport, now: number): PolicyTaskStatus => ({
   name: task.name,

@@ -4,13 +4,17 @@ import type { Report } from "./report.ts";
 export interface Proof {
   listedAt?: number;
   validatedAt?: number;
+  restoredAt?: number;
+  restoreSeconds?: number;
 }
 
-export function proofOf({ tasks }: Pick<Report, "tasks">): Proof {
+export function proofOf({ tasks, restored }: Pick<Report, "tasks" | "restored">): Proof {
   const listings = tasks.flatMap(({ listing, doubt }) => (listing && !doubt ? listing.at : []));
   const validations = tasks.filter(({ type }) => type === "validation");
   const ofPolicy = validations.filter(({ madeBy }) => madeBy === "policy").map(({ lastSuccess = 0 }) => lastSuccess);
   return {
+    restoredAt: restored?.at,
+    restoreSeconds: restored?.seconds,
     listedAt: Math.max(0, ...listings) || undefined,
     // A policy has one for each place that backups go to, and the cluster is as proven as the least of them.
     validatedAt:

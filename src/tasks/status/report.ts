@@ -3,6 +3,7 @@ import type { ShownType, TaskName } from "../../resources/task-types.ts";
 import type { Scheduled } from "../coming-runs.ts";
 import type { Pin } from "../plan/pins.ts";
 import type { Sighting } from "../plan/step.ts";
+import type { DrillReport, Restored } from "./drills.ts";
 import type { Validation } from "./validation-reports.ts";
 
 /** Worth knowing, though nothing may be broken. */
@@ -107,6 +108,11 @@ export interface Report {
   pins?: Pin[];
   /** The restore into it that has not finished. */
   restore?: { key: string; isStranded: boolean };
+  /** The drills that have leave to restore from it. */
+  drills?: DrillReport[];
+  restored?: Restored;
+  /** A drill has made it, and will remove it. */
+  isScratch?: boolean;
   /** A failure of the whole cluster. */
   error?: ClusterError;
   /** The Operator's own sync is active, so nothing is written. A notice says so. */

@@ -36,3 +36,7 @@ export interface Protection {
     message: string;
   }[];
 }
+
+/** Worst first. `noCluster`: it could not be held, which says nothing of the snapshot. */
+export const DRILL_STATES = ["failed", "overdue", "noCluster", "pending", "ok"] as const;
+export type DrillState = (typeof DRILL_STATES)[number];
