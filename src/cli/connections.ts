@@ -4,10 +4,10 @@ import type { KubernetesApi } from "../kubernetes/api.ts";
 import { Callers } from "../kubernetes/callers.ts";
 import { Clusters } from "../kubernetes/clusters.ts";
 import { EventRecorder } from "../kubernetes/events.ts";
-import type { ClusterJobs } from "../kubernetes/jobs.ts";
-import { Jobs } from "../kubernetes/jobs.ts";
+import { watchJobs } from "../kubernetes/jobs.ts";
 import { OperatorPresence } from "../kubernetes/operator.ts";
 import { Policies } from "../kubernetes/policies.ts";
+import { Scratch } from "../kubernetes/scratch.ts";
 import { Secrets } from "../kubernetes/secrets.ts";
 import { Breaker } from "../manager/breaker.ts";
 import type { NewManagerClient } from "../manager/client.ts";
@@ -22,8 +22,6 @@ import { connectFailingFast } from "../queue/redis.ts";
 import { SharedCache } from "../queue/shared-cache.ts";
 import { Slots } from "../queue/slots.ts";
 import type { Throttle } from "../queue/throttle.ts";
-import { SCYLLA_BACKUP } from "../resources/backup.ts";
-import { SCYLLA_RESTORE } from "../resources/restore.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { fingerprint } from "../shared/fingerprint.ts";
 import type { Log } from "../shared/log.ts";
@@ -57,10 +55,6 @@ export function connect(
   };
   const queue = new KeyQueue(redis, statePrefix, SCYLLA_CLUSTER.plural, log);
   const claims = new Claims(redis, { prefix, statePrefix, stateLastsMs }, log);
-  const jobs: ClusterJobs = {
-    backups: new Jobs(api, SCYLLA_BACKUP, selection.namespaces, log),
-    restores: new Jobs(api, SCYLLA_RESTORE, selection.namespaces, log),
-  };
   return {
     instance,
     onDelete,
@@ -77,7 +71,9 @@ export function connect(
     claims,
     syncs: new SyncRequests(claims, queue),
     catalog: new Catalog(new SharedCache(redis, `${statePrefix}:snapshots`)),
-    jobs,
+    jobs: watchJobs(api, selection, log),
+    scratch: new Scratch(api, selection.labelSelector),
+    drillNamespaces: settings.drillNamespaces,
     callers: new Callers(api),
     slots,
   };

@@ -18,6 +18,8 @@ export interface Settings {
   resyncIntervalMs: number;
   concurrency: number;
   selection: Selection;
+  /** Where a drill may make and remove ScyllaClusters. */
+  drillNamespaces: string[];
   instance: string | undefined;
   onDelete: "pause" | "deregister";
   logLevel: string;
@@ -70,6 +72,10 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     return { url, password: optional("REDIS_PASSWORD", () => env.REDIS_PASSWORD), tls, sentinel };
   };
 
+  const watched = optional("WATCH_NAMESPACES", namespaces) ?? [];
+  const drillNamespaces = optional("DRILL_NAMESPACES", namespaces) ?? [];
+  const unwatched = watched.length ? drillNamespaces.find((name) => !watched.includes(name)) : undefined;
+  if (unwatched) throw new SettingError(`DRILL_NAMESPACES: ${unwatched} must be in WATCH_NAMESPACES too`);
   const servesTls = keyPair("TLS_CERT_FILE", "TLS_KEY_FILE").cert !== undefined;
   const managerAt = setting("MANAGER_URL", "http://scylla-manager.scylla-manager.svc/api/v1", managerUrl);
   return {
@@ -91,9 +97,10 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     resyncIntervalMs: setting("RESYNC_INTERVAL", "1m", duration),
     concurrency: setting("CONCURRENCY", "128", (text) => integer(text, 1, 1024)),
     selection: {
-      namespaces: optional("WATCH_NAMESPACES", namespaces) ?? [],
+      namespaces: watched,
       labelSelector: optional("LABEL_SELECTOR", (text) => parseSelector(text) && text) ?? "",
     },
+    drillNamespaces,
     instance: optional("INSTANCE_ID", instanceId),
     onDelete: setting("ON_DELETE", "pause", (text) => oneOf(text, ["pause", "deregister"] as const)),
     logLevel: setting("LOG_LEVEL", "info", (text) => oneOf(text.toLowerCase(), LOG_LEVELS)),

@@ -16,6 +16,7 @@ export interface JobKind<Spec, Status extends JobStatus> {
   controller: Controller;
   /** Nothing more is to be done for it until its spec changes. */
   isAtRest(job: Job<Spec, Status>): boolean;
+  onStart?(signal: AbortSignal): void;
   /** For each change of an object, its status too. `after` is absent once it is deleted. */
   onChange?(before: Job<Spec, Status> | undefined, after: Job<Spec, Status> | undefined): Promise<unknown> | undefined;
 }
@@ -44,10 +45,12 @@ export class JobRunner<Spec, Status extends JobStatus> {
     const timer = setInterval(() => this.sweep(), SWEEP_MS).unref();
     signal.addEventListener("abort", () => clearInterval(timer));
     await objects.watcher.start(signal);
+    this.kind.onStart?.(signal);
   }
 
   sweep(): void {
     const keys = [...this.kind.objects.watcher.items].flatMap(([key, job]) => (this.#isDone(job) ? [] : key));
+    if (keys.length) this.#startWorkers();
     this.uses.queue.addBackground(keys, "sweep").catch(() => {});
   }
 

@@ -7,6 +7,7 @@ import { perList } from "../resources/task-types.ts";
 import type { Log } from "../shared/log.ts";
 import { type KubernetesApi, METADATA_ONLY, type ObjectMeta } from "./api.ts";
 import { isDueToDeletedNamespace } from "./namespaces.ts";
+import { isScratch } from "./scratch.ts";
 import { type LabelMatcher, parseSelector } from "./selector.ts";
 import { type Resource, resourceOf, resourcePath, Watcher } from "./watcher.ts";
 
@@ -33,6 +34,7 @@ function trim({ metadata, spec, status }: RawCluster): ScyllaCluster {
     resourceVersion: metadata.resourceVersion,
     createdAt: Date.parse(metadata.creationTimestamp),
     releasedByOperator: isReleased(metadata.annotations),
+    isScratch: isScratch(metadata) || undefined,
     spec: perList((list) => spec?.[list] ?? []),
     status: { managerId: status?.managerId || undefined, ...perList((list) => status?.[list] ?? []) },
   };

@@ -53,6 +53,8 @@ const LONGEST_PAUSE_IF_FORBIDDEN_MS = 30_000;
 export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
   readonly items = new Map<string, Item>();
   onChange: Listener<Item> = () => {};
+  /** It rises with each change of `items`. */
+  revision = 0;
   /** For when the right to watch a namespace is lost. */
   onForbidden: (namespace: string) => void = () => {};
   /** Why the cache may be behind, by namespace. */
@@ -181,6 +183,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     for (const [key, before] of this.items) {
       if (seen.has(key) || (namespace && !key.startsWith(`${namespace}/`))) continue;
       this.items.delete(key);
+      this.revision++;
       this.onChange(key, before, undefined);
     }
     this.#listed.add(namespace);
@@ -228,6 +231,7 @@ export class Watcher<Raw extends { metadata: ObjectMeta }, Item> {
     const after = exists ? this.options.trim(raw) : undefined;
     if (after === undefined) this.items.delete(key);
     else this.items.set(key, after);
+    this.revision++;
     if (before !== undefined || after !== undefined) this.onChange(key, before, after);
     return key;
   }

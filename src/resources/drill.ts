@@ -9,8 +9,10 @@ import { described, flag, text, time } from "./schema.ts";
 
 export const RESTORE_DRILL = ownKind("ScyllaRestoreDrill");
 
-/** On all that a drill makes, with the drill's uid. */
-export const DRILL_LABEL = "scylla-task-sync.dev/drill";
+/** On all that a drill makes. Its value is the scratch cluster's name, so a copy under another name is not the drill's. */
+export const SCRATCH_LABEL = "scylla-task-sync.dev/scratch";
+
+export const SCRATCH_NAME = /^drill-[0-9a-f]{12}$/;
 
 export const DRILL_DEFAULTS = { timeout: "6h", keepOnFailure: "24h" };
 
@@ -79,7 +81,6 @@ const status = described(
         z.object({
           name: text("Its name, which is random."),
           uid: z.optional(text("Its uid, once it has been made.")),
-          managerId: z.optional(text("Its id in Manager, once it has one.")),
         }),
       ),
       lastSuccess: time("When a run last succeeded."),

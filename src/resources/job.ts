@@ -96,6 +96,7 @@ export interface Job<Spec, Status extends JobStatus> extends ObjectName {
   resourceVersion: string;
   generation: number;
   createdAt: number;
+  labels?: Record<string, string>;
   spec: Spec;
   status: Status;
 }

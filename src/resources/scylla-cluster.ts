@@ -39,6 +39,8 @@ export interface ScyllaCluster extends ObjectName {
   createdAt: number;
   /** It has the `RELEASE_ANNOTATION`. */
   releasedByOperator: boolean;
+  /** A drill has made it. */
+  isScratch?: boolean;
   spec: ClusterSpec;
   status: ClusterStatus;
 }

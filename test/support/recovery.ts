@@ -1,3 +1,4 @@
+import { startScratchOperator } from "../../dev/stack/scratch-operator.ts";
 import { NIGHTLY, openSite } from "./stack.ts";
 
 export const ALL_TABLES = ["ks1.t1", "ks1.t2", "ks2.t1", "ks2.t2"];
@@ -34,7 +35,7 @@ export async function openRecoverySite(stack, context, { backups = [NIGHTLY], ni
   manager.emptyDatabase(site.key("new"));
   await site.create({ backups });
   await site.create({ name: "new" });
-  await site.start(env);
+  await site.start(typeof env === "function" ? env(site) : env);
   await Promise.all([site.inSync(), site.inSync("new")]);
   Object.assign(site, {
     backups: objectsOf(site, "ScyllaBackup", context.expect),
@@ -55,4 +56,41 @@ export async function openRecoverySite(stack, context, { backups = [NIGHTLY], ni
   });
   for (let night = 0; night < nights; night++) await site.night();
   return site;
+}
+
+/** As above, with drills allowed in the site's namespace, and a stand-in that brings their clusters up. */
+export async function openDrillSite(stack, context, env) {
+  const site = await openRecoverySite(stack, context, {
+    env: ({ namespace }) => ({ DRILL_NAMESPACES: namespace, ...env }),
+  });
+  const { namespace, manager } = site;
+  const operator = startScratchOperator(site.kube, manager, namespace);
+  context.onTestFinished(operator.close);
+  const collections = {
+    "/api/v1": ["persistentvolumeclaims"],
+    "/apis/scylla.scylladb.com/v1": ["scyllaclusters"],
+    "/apis/scylla-task-sync.dev/v1alpha1": ["scyllarestores", "scyllataskpolicies"],
+  };
+  const labelled = async (root, plural) => {
+    const { items } = await site.send(
+      "GET",
+      `${root}/namespaces/${namespace}/${plural}?labelSelector=scylla-task-sync.dev/scratch`,
+    );
+    return items.map(({ metadata }) => `${plural}/${metadata.name}`);
+  };
+  return Object.assign(site, {
+    operator,
+    drills: objectsOf(site, "ScyllaRestoreDrill", context.expect),
+    drillSpec: { from: { cluster: "db" }, template: { spec: (await site.read("new")).spec } },
+    /** What is left of scratch clusters, in Kubernetes and in Manager. */
+    async leftovers() {
+      const lists = Object.entries(collections).flatMap(([root, plurals]) =>
+        plurals.map((plural) => labelled(root, plural)),
+      );
+      return [
+        ...(await Promise.all(lists)).flat(),
+        ...manager.clusters().flatMap(({ name }) => (name.includes("/drill-") ? name : [])),
+      ];
+    },
+  });
 }

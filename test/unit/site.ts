@@ -13,6 +13,7 @@ import { DAY, HOUR, NOW } from "./plan-support.ts";
 
 export const KEY = "prod/db";
 const NAME = { namespace: "prod", name: "db" };
+const NO_JOBS = { watcher: { items: new Map() }, restoringFrom: () => [] };
 const SWEEP_MS = 12 * HOUR;
 
 /** With the defaults that the CRD fills in. */
@@ -68,7 +69,8 @@ export class Site {
       onDelete,
       nextChecks: new NextChecks(SWEEP_MS),
       newManagerClient,
-      jobs: { backups: { watcher: { items: new Map() } }, restores: { watcher: { items: new Map() } } },
+      jobs: { backups: NO_JOBS, restores: NO_JOBS, drills: NO_JOBS },
+      drillNamespaces: [],
       directory: new Directory(newManagerClient),
       clusters: {
         watcher: { items: items(() => this.cluster) },

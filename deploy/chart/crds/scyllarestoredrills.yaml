@@ -241,9 +241,6 @@ spec:
                     uid:
                       type: string
                       description: Its uid, once it has been made.
-                    managerId:
-                      type: string
-                      description: Its id in Manager, once it has one.
                   required:
                     - name
                   description: The scratch cluster, from before it is made until nothing of it is left.

@@ -6,6 +6,7 @@ import type { ObjectName } from "../../resources/names.ts";
 import { keyOf, parseKey } from "../../resources/names.ts";
 import { type Log, messageOf } from "../../shared/log.ts";
 import { LABEL } from "../../tasks/labels.ts";
+import { isScratchRegistration } from "./deletion.ts";
 import type { Directory } from "./directory.ts";
 import { lostLogins } from "./logins.ts";
 import type { Observer } from "./observe.ts";
@@ -13,6 +14,7 @@ import { type ClusterState, REQUEST, readStored } from "./state.ts";
 
 export interface CensusUses {
   instance: string;
+  drillNamespaces: string[];
   clusters: Clusters;
   directory: Directory;
   observer: Observer;
@@ -86,9 +88,11 @@ export class Census {
 
   async #queueStrays(listed: ListedCluster[]): Promise<void> {
     const { instance, clusters, queue } = this.uses;
-    const strays = listed.flatMap(({ registration: { name: key, labels } }) => {
+    const strays = listed.flatMap(({ registration }) => {
+      const { name: key, labels } = registration;
       const name = parseKey(key);
-      const isOurs = labels[LABEL.instance] === instance && name && clusters.watchesNamespace(name.namespace);
+      const isOwn = labels[LABEL.instance] === instance || isScratchRegistration(registration, this.uses);
+      const isOurs = isOwn && name && clusters.watchesNamespace(name.namespace);
       return isOurs && !clusters.watcher.items.has(key) ? key : [];
     });
     await queue.addBackground(strays, "sweep");

@@ -1,8 +1,9 @@
 import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { OperatorPresence } from "../../kubernetes/operator.ts";
 import type { ManagerClient } from "../../manager/client.ts";
+import { SCRATCH_NAME } from "../../resources/drill.ts";
 import type { ObjectName } from "../../resources/names.ts";
-import { keyOf } from "../../resources/names.ts";
+import { keyOf, parseKey } from "../../resources/names.ts";
 import { emptyStatus } from "../../resources/scylla-cluster.ts";
 import { describeTask, perList } from "../../resources/task-types.ts";
 import type { Log } from "../../shared/log.ts";
@@ -20,6 +21,7 @@ import type { Observation } from "./observe.ts";
 export interface DeletionUses {
   instance: string;
   onDelete: "pause" | "deregister";
+  drillNamespaces: string[];
   clusters: Clusters;
   operator: OperatorPresence;
   log: Log;
@@ -42,6 +44,7 @@ export async function stopDeletedCluster(uses: DeletionUses, name: ObjectName, m
   const inManager = await means.findHeld(means.lastSeenId);
   const { id, registration } = inManager;
   await stopOwnWork(uses, name, inManager, means);
+  if (registration && isScratchRegistration(registration, uses)) return removeScratch(uses, name, inManager, means);
   // Under an Operator from 1.18, a registration with our label was released to us; one that it took back has lost it.
   if (registration?.labels[LABEL.instance] !== instance || uses.operator.reasonToObserve({ releasedByOperator: true }))
     return;
@@ -64,6 +67,25 @@ export async function stopDeletedCluster(uses: DeletionUses, name: ObjectName, m
   }
   const error = application.results.find(({ step }) => step.disable)?.refusal;
   if (error) log.warn({ ...fields, error }, "the ScyllaCluster was deleted, but Manager refused to stop a task");
+}
+
+/** Whoever registered it: the controller of Operator 1.17 registers every cluster, and removes none. */
+export function isScratchRegistration(
+  { name: key, labels }: Registration,
+  uses: Pick<DeletionUses, "instance" | "drillNamespaces">,
+): boolean {
+  const name = parseKey(key);
+  const isOurs = (labels[LABEL.instance] ?? uses.instance) === uses.instance;
+  return isOurs && name !== undefined && uses.drillNamespaces.includes(name.namespace) && SCRATCH_NAME.test(name.name);
+}
+
+async function removeScratch(
+  { clusters, instance }: DeletionUses,
+  name: ObjectName,
+  held: HeldCluster,
+  means: Means,
+): Promise<void> {
+  if (await clusters.wasDeleted(name)) await deregister(held, instance, means);
 }
 
 /** Restores, ScyllaBackups and validations. A validation is kept, since its runs say which snapshots are broken. */

@@ -1,5 +1,7 @@
 import type { Clusters } from "../../kubernetes/clusters.ts";
 import type { EventRecorder } from "../../kubernetes/events.ts";
+import type { ClusterJobs } from "../../kubernetes/jobs.ts";
+import { drillsFrom } from "../../kubernetes/jobs.ts";
 import type { OperatorPresence } from "../../kubernetes/operator.ts";
 import type { Policies } from "../../kubernetes/policies.ts";
 import type { ClusterEvent } from "../../resources/event.ts";
@@ -11,6 +13,7 @@ import { entriesOf } from "../../resources/scylla-cluster.ts";
 import { thenBreathe } from "../../shared/breathing.ts";
 import type { Log } from "../../shared/log.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
+import { lastRestored, reportDrill } from "../../tasks/status/drills.ts";
 import { actEvents, troubleEvents } from "../../tasks/status/events.ts";
 import type { ClusterError, Report } from "../../tasks/status/report.ts";
 import type { RunFacts } from "../../tasks/status/run-reports.ts";
@@ -53,6 +56,7 @@ export class Reporter {
       policies: Policies;
       operator: OperatorPresence;
       events: EventRecorder;
+      jobs: ClusterJobs;
       log: Log;
     },
   ) {}
@@ -61,6 +65,7 @@ export class Reporter {
     const { clusters, policies } = this.uses;
     const { state, policy, application, failure } = record;
     const { status, report } = await thenBreathe(() => renderSync(cluster, record));
+    Object.assign(report, this.#restoresFrom(cluster, record));
     rememberIds(record, cluster.status, status);
 
     const writes = await Promise.allSettled([
@@ -93,6 +98,16 @@ export class Reporter {
       log.warn({ cluster: keyOf(name), error: failure.message }, message);
     }
     return { isOutage: isOutage(failure) };
+  }
+
+  #restoresFrom(
+    cluster: ScyllaCluster,
+    { policy, earlier }: SyncRecord,
+  ): Pick<Report, "drills" | "restored" | "isScratch"> {
+    const { jobs } = this.uses;
+    const drills = drillsFrom(jobs, cluster, policy);
+    const restored = lastRestored(drills, jobs.restores.restoringFrom(cluster), earlier?.restored);
+    return { drills: drills.length ? drills.map(reportDrill) : undefined, restored, isScratch: cluster.isScratch };
   }
 
   tell(cluster: ScyllaCluster, event: ClusterEvent): void {

@@ -60,8 +60,8 @@ export interface Restored {
   seconds: number;
 }
 
-/** The last time that one of the cluster's snapshots was restored, by a drill or in earnest. */
-export function lastRestored(drills: Drill[], restores: Restore[]): Restored | undefined {
+/** The last time that one of the cluster's snapshots was restored, by a drill or in earnest. `known` outlasts a deleted object. */
+export function lastRestored(drills: Drill[], restores: Restore[], known?: Restored): Restored | undefined {
   const ofDrills = drills.flatMap(({ status }) => {
     const success = status.history?.find(({ result }) => result === "Succeeded");
     return success ? { at: Date.parse(success.endedAt), seconds: success.seconds ?? 0 } : [];
@@ -69,7 +69,7 @@ export function lastRestored(drills: Drill[], restores: Restore[]): Restored | u
   const inEarnest = restores.flatMap(({ status }) =>
     status.phase === "Succeeded" ? { at: Date.parse(status.endedAt ?? ""), seconds: secondsOf(status) } : [],
   );
-  return [...ofDrills, ...inEarnest].sort((a, b) => b.at - a.at)[0];
+  return [...ofDrills, ...inEarnest, ...(known ? [known] : [])].sort((a, b) => b.at - a.at)[0];
 }
 
 export const secondsOf = ({ startedAt, endedAt = "" }: Restore["status"]): number =>

@@ -1,0 +1,90 @@
+import { describe, test } from "vitest";
+import { clusterPath } from "../../dev/stack/clusters.ts";
+import { ALL_TABLES, openDrillSite } from "../support/recovery.ts";
+import { useStack } from "../support/stack.ts";
+
+const stack = useStack({ jobs: true });
+
+describe.concurrent("a drill", () => {
+  test("restores into a scratch cluster, shows on the source, and leaves nothing", async (context) => {
+    const { expect } = context;
+    const site = await openDrillSite(stack, context);
+    await site.drills.create("weekly", site.drillSpec);
+    const { history } = await site.drills.shows("weekly", "Succeeded");
+    expect(history).toMatchObject([{ result: "Succeeded", snapshotTag: site.tags()[0], seconds: expect.any(Number) }]);
+    expect(
+      site.manager
+        .loads()
+        .map(({ table }) => table)
+        .sort(),
+    ).toEqual(ALL_TABLES);
+    await expect.poll(site.leftovers).toEqual([]);
+    await expect
+      .poll(async () => (await site.view()).proof)
+      .toMatchObject({ restoredAt: expect.any(String), drill: { name: "weekly", state: "ok" } });
+    await expect.poll(() => site.task("nightly").properties.retention).toBe(3);
+
+    await site.drills.edit("weekly", { cron: "@every 1s" });
+    await expect.poll(async () => (await site.drills.read("weekly")).status.history.length).toBeGreaterThan(1);
+  });
+
+  test("tells a snapshot that does not restore from a cluster that it cannot get", async (context) => {
+    const { expect } = context;
+    const site = await openDrillSite(stack, context);
+    const { drills, drillSpec } = site;
+    const quotas = `/api/v1/namespaces/${site.namespace}/resourcequotas`;
+    const hard = { "count/scyllaclusters.scylla.scylladb.com": "2" };
+    await site.send("POST", quotas, { metadata: { name: "full" }, spec: { hard } });
+    await site.send("PATCH", `${quotas}/full/status`, { status: { hard, used: hard } });
+    await drills.create("template", { ...drillSpec, timeout: "2s" });
+    await drills.create("source", { ...drillSpec, from: { cluster: "bd" } });
+    await drills.create("seeds", {
+      ...drillSpec,
+      template: { spec: { ...drillSpec.template.spec, externalSeeds: ["db"] } },
+    });
+    expect((await drills.shows("template", { phase: "Failed", reason: "NoCluster" })).message).toMatch(
+      /after 2s.*exceeded quota/,
+    );
+    await drills.shows("source", { phase: "Failed", reason: "NoCluster" });
+    await drills.shows("seeds", { phase: "Failed", reason: "InvalidSpec" });
+    await expect.poll(site.view).toMatchObject({ verdict: "error", proof: { drill: { state: "noCluster" } } });
+
+    await site.send("DELETE", `${quotas}/full`);
+    site.manager.damageSnapshot(site.tags()[0], "missing-file");
+    await drills.create("broken", drillSpec);
+    const { scratch } = await drills.shows("broken", { phase: "Failed", reason: "NotRestored" });
+    await expect
+      .poll(site.view)
+      .toMatchObject({ verdict: "failed", proof: { restoredAt: null, drill: { name: "broken" } } });
+    expect(await site.view(scratch.name)).toMatchObject({ scratch: true });
+    await drills.edit("broken", { keepOnFailure: "0s" });
+    await expect.poll(site.leftovers).toEqual([]);
+    await expect.poll(() => site.task("nightly").properties.retention).toBe(3);
+  });
+
+  test("that is deleted in mid-run, with the service down, is cleared up, and a copy of its cluster is not", async (context) => {
+    const { expect } = context;
+    const site = await openDrillSite(stack, context);
+    site.manager.setRestoreDuration(600_000);
+    await site.drills.create("weekly", site.drillSpec);
+    const { scratch } = await site.drills.shows("weekly", "Restoring");
+    const { apiVersion, kind, metadata, spec } = await site.read(scratch.name);
+    await site.send("POST", clusterPath(site.namespace), {
+      apiVersion,
+      kind,
+      spec,
+      metadata: { name: "kept", labels: metadata.labels },
+    });
+    await site.services[0].stop();
+    await site.drills.remove("weekly");
+    await site.start({ DRILL_NAMESPACES: site.namespace });
+    await expect.poll(site.leftovers).toEqual(["persistentvolumeclaims/data-kept-0", "scyllaclusters/kept"]);
+  });
+
+  test("makes nothing in a namespace that is not set aside for drills", async (context) => {
+    const site = await openDrillSite(stack, context, { DRILL_NAMESPACES: "" });
+    await site.drills.create("weekly", site.drillSpec);
+    await site.drills.shows("weekly", { phase: "Failed", reason: "NotEnabled" });
+    context.expect(await site.leftovers()).toEqual([]);
+  });
+});
