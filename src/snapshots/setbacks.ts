@@ -22,7 +22,9 @@ export const suspended = (): Waiting =>
 /** Any other error stays as it is. */
 export function asSetback(error: unknown): unknown {
   if (!(error instanceof ManagerRefusal)) return error;
-  return error.message.includes("cluster is suspended")
-    ? suspended()
-    : new Impossible("Refused", `Manager refused: ${error.message}`);
+  if (error.message.includes("cluster is suspended")) return suspended();
+  // A node may go down between the look at them and the call.
+  if (/any of cluster's known hosts|unavailable nodes/.test(error.message))
+    return new Waiting("NodesDown", `waiting for the nodes; Manager says: ${error.message}`);
+  return new Impossible("Refused", `Manager refused: ${error.message}`);
 }

@@ -16,9 +16,10 @@ export class NextChecks {
   constructor(private readonly resyncIntervalMs: number) {}
 
   /** Infinity if it needs none. */
-  after({ tasks, error }: Report, now: number): number {
+  after({ tasks, error, observeOnly }: Report, now: number): number {
     const horizon = now + this.resyncIntervalMs + DUE_SOON_MS;
-    const times = tasks.flatMap(turningPoints).filter((at) => at > now && at < horizon);
+    const points = [...tasks.flatMap(turningPoints), ...(observeOnly ? tasks.flatMap(looksForOperator) : [])];
+    const times = points.filter((at) => at > now && at < horizon);
     // Manager tells nobody when a run ends.
     if (!error && tasks.some((task) => mayEndSoon(task, now))) times.push(this.#takePollTime(now));
     return Math.min(...times);
@@ -40,6 +41,10 @@ const turningPoints = ({ type, nextRun, deadline, startsAt, listing }: TaskRepor
     startsAt ? startsAt + START_SHOWS_WITHIN_MS : [],
     listing?.dueAt ?? [],
   ].flat();
+
+/** The Operator is about to make a task that was just listed, and tells nobody when it has. */
+const looksForOperator = ({ id, firstSeen = 0 }: TaskReport): number[] =>
+  id ? [] : [2, 5, 15, 30].map((seconds) => firstSeen + seconds * SECOND_MS);
 
 /** Manager's clock may be a little behind this one. */
 const mayEndSoon = ({ status = "", nextRun = 0 }: TaskReport, now: number): boolean =>

@@ -53,8 +53,7 @@ export function endingOf(restore: RestoreStatus): Ending | undefined {
   // How to go on with that restore is no advice for a drill.
   const [cause = ""] = (restore.message ?? "").split(/\. (?:Nothing was changed|The cluster is half restored)/);
   const isSetup =
-    NOT_THE_SNAPSHOTS_FAULT.includes(reason) ||
-    (reason === "Refused" && /CQL|not accessible|unavailable nodes/.test(cause));
+    NOT_THE_SNAPSHOTS_FAULT.includes(reason) || (reason === "Refused" && /CQL|not accessible/.test(cause));
   return isSetup
     ? notHeld(cause)
     : { result: "Failed", snapshotTag, message: `the snapshot did not restore: ${cause}` };
