@@ -4,7 +4,9 @@ import { describeProblems } from "../desired/problems.ts";
 import { FIELDS_OF } from "../fields.ts";
 import { LABEL, readList } from "../labels.ts";
 import type { HeldTask, Registration } from "../model.ts";
+import { isOnDemand } from "../on-demand.ts";
 import type { Change } from "./diff.ts";
+import { isPinned } from "./pins.ts";
 import { describeRetention, keepsLess, retentionOf } from "./retention.ts";
 import type { Step } from "./step.ts";
 
@@ -62,6 +64,8 @@ function objectionToReturning(step: Step): string | undefined {
   if (step.problems.length) return `has a problem: ${describeProblems(step.problems)}`;
   if (step.guard) return `is guarded, and the Operator would purge what the guard keeps (${step.guard})`;
   if (step.hold) return `is held back, and the Operator would run it (${step.hold})`;
+  if (step.held && isPinned(step.held))
+    return "keeps every snapshot for an unfinished restore, and the Operator would purge them";
   if (step.isUnparked) return "is disabled and not parked, so this Manager would purge its snapshots at 30 days";
   const work = pendingWork(step);
   if (work) return `is not in sync, since the service has yet to ${work}; see \`scylla-task-sync status\``;
@@ -120,9 +124,11 @@ export function assessReturn(holding: Holding, to: Successor): Assessment {
   const listed = new Set(steps.flatMap(({ desired, held }) => (desired && held ? held.id : [])));
   const retired = new Set(steps.flatMap(({ stop, held }) => (stop === "retired" && held ? held.id : [])));
   const deletion = (task: HeldTask) =>
-    retired.has(task.id)
-      ? "is retired, and the old controller would delete it; list it in the spec, or give it up with `task delete`"
-      : "is not in the spec, so the old controller would delete it; list it there by name, or delete it";
+    isOnDemand(task)
+      ? "is a ScyllaBackup's, and the old controller would delete it; wait for its keepDays, or delete it with sctool"
+      : retired.has(task.id)
+        ? "is retired, and the old controller would delete it; list it in the spec, or give it up with `task delete`"
+        : "is not in the spec, so the old controller would delete it; list it there by name, or delete it";
   const { objections, warnings } = assessRegistration(holding, to);
   for (const step of steps) objections.push(...about(step, objectionToReturning(step)));
   for (const task of tasks) {
