@@ -5,4 +5,7 @@ export function isAtLeast(version: string, ...lowest: [number, number, number]):
 }
 
 /** Of two versions written as `major.minor`. */
-export const compareVersions = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });
+export function compareVersions(a: string, b: string): number {
+  const [[majorA = 0, minorA = 0], [majorB = 0, minorB = 0]] = [a.split(".").map(Number), b.split(".").map(Number)];
+  return majorA - majorB || minorA - minorB;
+}
