@@ -2,6 +2,7 @@ import express, { type Express } from "express";
 import contract from "../../openapi/openapi.json" with { type: "json" };
 import type { Log } from "../shared/log.ts";
 import { isLoopback } from "../shared/loopback.ts";
+import { auditRoutes } from "./audit-routes.ts";
 import { Auth } from "./auth.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
 import { fleetRoutes } from "./fleet-routes.ts";
@@ -50,6 +51,7 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     clusterRoutes(service, auth),
     snapshotRoutes(service, auth),
     jobRoutes(service, auth),
+    auditRoutes(service, auth),
   );
   app.use(() => {
     throw new HttpError(404, "there is no such endpoint; /openapi.json lists them");

@@ -1,12 +1,13 @@
 import { Router } from "express";
-import { keyOf, parseKey } from "../resources/names.ts";
+import type { User } from "../kubernetes/access.ts";
+import { keyOf, type ObjectName, parseKey } from "../resources/names.ts";
 import { judgeCluster, verdictOf } from "../tasks/status/judge.ts";
 import type { Report } from "../tasks/status/report.ts";
 import type { Protection, Verdict } from "../tasks/status/verdicts.ts";
 import { PROTECTION_STATES, VERDICTS } from "../tasks/status/verdicts.ts";
 import { type Auth, forbidden } from "./auth.ts";
 import { clusterView } from "./cluster-view.ts";
-import type { Reported } from "./fleet.ts";
+import type { Fleet, Reported } from "./fleet.ts";
 import { HttpError } from "./http-error.ts";
 import { choiceParameter, countParameter, textParameter } from "./parameters.ts";
 import type { Service } from "./service.ts";
@@ -30,16 +31,11 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
     const runCount = countParameter(request, "nextRuns", { min: 0, max: 10, default: 5 });
     const after = readContinue(textParameter(request, "continue"));
     const { fleet } = requireStarted(service);
-    if (namespace) await auth.require(user, "list", namespace);
-    const unlisted = fleet.unlistedNamespaces();
-    const visible = namespace
-      ? new Set([namespace])
-      : await auth.namespacesFor(user, "list", [...fleet.namespaces(), ...unlisted]);
-    const missing = unlisted.filter((name) => visible?.has(name) ?? true);
+    const { includes, unlisted } = await scopeOf(fleet, auth, user, namespace);
 
-    const reported = fleet.list(({ namespace }, key) => key > after && (visible?.has(namespace) ?? true));
+    const reported = fleet.list((cluster, key) => key > after && includes(cluster));
     const page = await listers.take(user.username, () => readPage(reported, { verdict, protection, limit, runCount }));
-    response.json({ ...page, unlistedNamespaces: missing.length ? missing : undefined });
+    response.json({ ...page, unlistedNamespaces: unlisted.length ? unlisted : undefined });
   });
 
   router.post("/v1/resync", async (request, response) => {
@@ -53,6 +49,17 @@ export function fleetRoutes(service: Service, auth: Auth): Router {
   });
 
   return router;
+}
+
+/** The clusters that the user may list, in one namespace or in all, and the namespaces of theirs that the service cannot. */
+export async function scopeOf(fleet: Fleet, auth: Auth, user: User, namespace: string | undefined) {
+  if (namespace) await auth.require(user, "list", namespace);
+  const unlisted = fleet.unlistedNamespaces();
+  const visible = namespace
+    ? new Set([namespace])
+    : await auth.namespacesFor(user, "list", [...fleet.namespaces(), ...unlisted]);
+  const includes = (cluster: { namespace: string }) => visible?.has(cluster.namespace) ?? true;
+  return { includes, unlisted: unlisted.filter((name) => includes({ namespace: name })) };
 }
 
 interface Filter {
@@ -78,7 +85,7 @@ async function readPage(
     if (!matches(report, filter, now)) continue;
     const last = items.at(-1);
     if (last && (items.length === limit || taskCount >= TASKS_PER_PAGE)) {
-      return { items, continue: Buffer.from(keyOf(last)).toString("base64url") };
+      return { items, continue: continueAfter(last) };
     }
     items.push(await clusterView(cluster, report, now, runCount));
     taskCount += report.tasks.length;
@@ -87,7 +94,9 @@ async function readPage(
 }
 
 /** The key of the last cluster that the caller was shown, so any replica can go on from it. */
-function readContinue(token: string | undefined): string {
+export const continueAfter = (last: ObjectName): string => Buffer.from(keyOf(last)).toString("base64url");
+
+export function readContinue(token: string | undefined): string {
   const key = Buffer.from(token ?? "", "base64url").toString();
   if (token && !parseKey(key))
     throw new HttpError(400, "continue is not valid; expected the value from the page before");

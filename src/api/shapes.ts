@@ -15,6 +15,8 @@ export {
   taskKey,
 } from "../resources/task-types.ts";
 export { isTrouble, PROTECTION_STATES, type Protection, VERDICTS, type Verdict } from "../tasks/status/verdicts.ts";
+export * from "./audit-formats.ts";
+export * from "./audit-shapes.ts";
 export type * from "./recovery-shapes.ts";
 
 export const TASK_ACTIONS = ["run", "pause", "resume", "confirm"] as const;

@@ -1,13 +1,6 @@
 import type { CheckedTask, FileProblem, Judgement } from "../manifests/findings.ts";
 import { describeTask } from "../resources/task-types.ts";
-import { counted } from "../shared/text.ts";
-
-/** Control characters, and those that reorder or break a line. */
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
-
-/** The escapes are JSON's, so JSON stays valid. */
-const printable = (line: string): string =>
-  line.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+import { counted, printable } from "../shared/text.ts";
 
 export const asLines = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");
 

@@ -39,4 +39,5 @@ export async function followRun(client: ApiClient, path: string, subject: string
   }
 }
 
-const bar = (percent: number) => `[${"#".repeat((BAR_WIDTH * percent) / 100).padEnd(BAR_WIDTH, ".")}] ${percent}%`;
+export const bar = (percent: number) =>
+  `[${"#".repeat((BAR_WIDTH * percent) / 100).padEnd(BAR_WIDTH, ".")}] ${percent}%`;

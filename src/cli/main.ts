@@ -74,6 +74,19 @@ apiCommand(program, "resync [name]", "sync one cluster or a namespace now, and t
     process.exitCode = await resync(name, options);
   });
 
+serviceCommand(program, "report [name]", "sum up backups, validations and drills for an auditor; exits 2 if any failed")
+  .option("-A, --all-namespaces", "every namespace that you may list")
+  .option("--since <when>", "a duration, a date in UTC or an RFC 3339 time; at most 366 days ago", "90d")
+  .addOption(
+    new Option("-o, --output <format>", "the form of the output")
+      .choices(["table", "markdown", "json", "csv"])
+      .default("table"),
+  )
+  .action(async (name, options) => {
+    const { audit } = await import("./audit.ts");
+    process.exitCode = await audit(name, options);
+  });
+
 serviceCommand(program, "handover [name]", "take tasks over from Scylla Operator, with their ids; exits 2 on a refusal")
   .option("-A, --all-namespaces", "every ScyllaCluster; needed up to Operator 1.17")
   .option("--back", "give them back to the Operator")

@@ -5,3 +5,10 @@ export const clip = (text: string, length = MAX_MESSAGE_LENGTH): string =>
   text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Control characters, and those that reorder or break a line. */
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** The escapes are JSON's, so JSON stays valid. */
+export const printable = (line: string): string =>
+  line.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

@@ -14,7 +14,7 @@ const GUARDED = OPERATIONS.filter(({ template }) => template.startsWith("/v1/"))
 /** These need rights over other kinds, or a restore. backup.test.ts has them. */
 const isOfRecovery = ({ template }) => /\/(snapshots|backups|restores)/.test(template);
 const OF_ONE_CLUSTER = GUARDED.filter((operation) => operation.template.includes("{name}") && !isOfRecovery(operation));
-const READS = ["getCluster", "getHandover", "getPlan", "planManifest", "listRuns", "getRun"];
+const READS = ["getClusterReport", "getCluster", "getHandover", "getPlan", "planManifest", "listRuns", "getRun"];
 
 const manifest = (name, spec, kind = "ScyllaCluster") => ({
   apiVersion: kind === "ScyllaCluster" ? "scylla.scylladb.com/v1" : "scylla-task-sync.dev/v1alpha1",

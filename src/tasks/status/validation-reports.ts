@@ -15,7 +15,7 @@ export interface Validation {
   failure?: string;
 }
 
-function flawOf({ found }: Validation): string | undefined {
+export function flawOf({ found }: { found?: RunProgress["findings"] }): string | undefined {
   if (found?.brokenTags.length) return clip(`files are missing from ${found.brokenTags.join(", ")}`);
   return found?.manifests === 0 ? "it found no snapshot of this cluster in the bucket" : undefined;
 }
