@@ -29,3 +29,31 @@ data:
       return { status = "Progressing", message = protected.message }
     end
     return { status = "Healthy", message = ready.message }
+  resource.customizations.health.scylla-task-sync.dev_ScyllaBackup: &job |
+    local status = obj.status or {}
+    if status.phase == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "waiting for scylla-task-sync" }
+    end
+    local ended = { Succeeded = "Healthy", Checked = "Healthy", Failed = "Degraded" }
+    return { status = ended[status.phase] or "Progressing", message = status.message }
+  resource.customizations.health.scylla-task-sync.dev_ScyllaRestore: *job
+  resource.customizations.health.scylla-task-sync.dev_ScyllaRestoreDrill: |
+    local status, spec = obj.status or {}, obj.spec or {}
+    if status.phase == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "waiting for scylla-task-sync" }
+    end
+    if status.phase == "Failed" then
+      return { status = "Degraded", message = status.message }
+    end
+    if spec.suspend then
+      return { status = "Suspended", message = "the drill begins no more runs" }
+    end
+    if spec.cron == nil and status.phase ~= "Succeeded" then
+      return { status = "Progressing", message = status.message }
+    end
+    -- A scheduled drill goes by its last result, so that a run holds up no sync.
+    local last = (status.history or {})[1]
+    if last ~= nil and last.result ~= "Succeeded" then
+      return { status = "Degraded", message = last.message }
+    end
+    return { status = "Healthy", message = status.message }

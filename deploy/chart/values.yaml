@@ -28,6 +28,11 @@ watchNamespaces: []
 # matchLabels and matchExpressions that a ScyllaCluster must meet. Empty means all.
 labelSelector: {}
 
+drills:
+  # Where ScyllaRestoreDrills may run. Only there may the service create and delete ScyllaClusters, and delete volume
+  # claims, so keep no other database in them. Each must exist, and be watched.
+  namespaces: []
+
 # Empty values leave the service's own defaults in place.
 resyncInterval: ""
 concurrency: null

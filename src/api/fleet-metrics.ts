@@ -1,36 +1,41 @@
 import type { KeyQueue } from "../queue/key-queue.ts";
-import type { ObjectName } from "../resources/names.ts";
+import { keyOf } from "../resources/names.ts";
+import type { Policy } from "../resources/policy.ts";
 import { DAY_MS } from "../shared/time.ts";
 import type { Labels } from "../tasks/model.ts";
 import { judgeCluster, protectedUntil, verdictOf } from "../tasks/status/judge.ts";
 import type { ClusterError, Notice, Report, TaskReport } from "../tasks/status/report.ts";
 import { countsForCluster, isInSync } from "../tasks/status/report.ts";
 import type { Fleet } from "./fleet.ts";
-import { Gauges } from "./gauges.ts";
+import { Gauges, labelsOf } from "./gauges.ts";
+import { setJobs, type WatchedJobs } from "./job-metrics.ts";
+import { setProof } from "./proof-metrics.ts";
 
-export async function renderFleet(fleet: Fleet, queue: KeyQueue): Promise<string> {
+export interface Shared {
+  fleet: Fleet;
+  queue: KeyQueue;
+  jobs: WatchedJobs;
+}
+
+export async function renderFleet({ fleet, queue, jobs }: Shared): Promise<string> {
   const gauges = new Gauges();
   const now = Date.now();
   gauges.set("queue_depth", "Syncs that are due and have not begun, over all replicas.", await queue.depth());
   let [oldest, latest] = [Infinity, 0];
   const errors: (ClusterError | undefined)[] = [];
+  const [lasting, scratch] = [new Set<string>(), new Set<string>()];
   for await (const { cluster, report } of fleet.list()) {
     errors.push(report.error);
-    const labels = labelsOf(cluster);
-    setCluster(gauges, report, labels, now);
-    for (const task of report.tasks) if (task.isRetired || countsForCluster(task)) setTask(gauges, task, labels, now);
     if (report.syncedAt) [oldest, latest] = [Math.min(oldest, report.syncedAt), Math.max(latest, report.syncedAt)];
+    (report.isScratch ? scratch : lasting).add(keyOf(cluster));
+    // Its drill speaks for a scratch cluster. With no series, it can raise no alert under anyone's rules.
+    if (!report.isScratch) setReport(gauges, report, labelsOf(cluster), now);
   }
   gauges.set("clusters", "How many ScyllaClusters are watched. Absent while they cannot be read.", errors.length);
+  gauges.set("scratch_clusters", "How many of them drills have made.", scratch.size);
   setManager(gauges, errors);
-  for (const policy of fleet.policies()) {
-    const ready = policy.status.conditions?.find(({ type }) => type === "Ready");
-    if (ready)
-      gauges.set("policy_ready", "Whether the ScyllaTaskPolicy is Ready.", Number(ready.status === "True"), {
-        ...labelsOf(policy),
-        reason: ready.reason,
-      });
-  }
+  setJobs(gauges, jobs, lasting, now);
+  for (const policy of fleet.policies()) if (!scratch.has(keyOf(policy))) setPolicy(gauges, policy);
   if (latest) {
     gauges.setTime("last_sync_timestamp_seconds", "When any sync last ended.", latest);
     gauges.setTime("oldest_report_timestamp_seconds", "When the least recently synced cluster was synced.", oldest);
@@ -38,7 +43,23 @@ export async function renderFleet(fleet: Fleet, queue: KeyQueue): Promise<string
   return gauges.render();
 }
 
-const labelsOf = ({ namespace, name }: ObjectName) => ({ cluster_namespace: namespace, cluster: name });
+function setReport(gauges: Gauges, report: Report, labels: Labels, now: number): void {
+  setCluster(gauges, report, labels, now);
+  setProof(gauges, report, labels, now);
+  if (report.restore?.isStranded)
+    gauges.set("cluster_half_restored", "1, if a restore has stopped half-way.", 1, labels);
+  else if (report.restore) gauges.set("cluster_restoring", "1, while its tasks wait for a restore.", 1, labels);
+  for (const task of report.tasks) if (task.isRetired || countsForCluster(task)) setTask(gauges, task, labels, now);
+}
+
+function setPolicy(gauges: Gauges, policy: Policy): void {
+  const ready = policy.status.conditions?.find(({ type }) => type === "Ready");
+  if (ready)
+    gauges.set("policy_ready", "Whether the ScyllaTaskPolicy is Ready.", Number(ready.status === "True"), {
+      ...labelsOf(policy),
+      reason: ready.reason,
+    });
+}
 
 /** Manager may fail for one cluster alone, so it is down only if no other is synced either. */
 function setManager(gauges: Gauges, errors: (ClusterError | undefined)[]): void {
@@ -118,6 +139,11 @@ function setTask(gauges: Gauges, task: TaskReport, ofCluster: Labels, now: numbe
       Number(task.hasGivenUp === true),
       withSource,
     );
+  if (task.doubt)
+    gauges.set("task_snapshot_doubt", "1, for why the backup's last snapshot does not count.", 1, {
+      ...labels,
+      reason: task.doubt.reason,
+    });
   time("last_success", "When the task last succeeded.", task.lastSuccess);
   time("next_run", "When the task runs next.", task.nextRun);
   gauges.setTime(

@@ -1,6 +1,9 @@
+import type { ObjectName } from "../resources/names.ts";
 import type { Labels } from "../tasks/model.ts";
 
 export const PREFIX = "scylla_task_sync_";
+
+export const labelsOf = ({ namespace, name }: ObjectName) => ({ cluster_namespace: namespace, cluster: name });
 
 const ESCAPED = /[\\"\n]/g;
 

@@ -1,19 +1,12 @@
 import { Counter, Histogram, Registry } from "prom-client";
 import type { CallResult } from "../manager/transport.ts";
-import type { KeyQueue } from "../queue/key-queue.ts";
-import type { Fleet } from "./fleet.ts";
-import { renderFleet } from "./fleet-metrics.ts";
+import { renderFleet, type Shared } from "./fleet-metrics.ts";
 import { Gauges, PREFIX } from "./gauges.ts";
 
 export interface ServiceState {
   resyncIntervalSeconds: number;
   concurrencyLimit: number;
   whenReady: Shared | undefined;
-}
-
-interface Shared {
-  fleet: Fleet;
-  queue: KeyQueue;
 }
 
 /** Counters are this replica's own. All that concerns clusters and tasks is read from Redis, and so is the same on each. */
@@ -45,9 +38,7 @@ export class Metrics {
     gauges.set("resync_interval_seconds", "The time between sweeps.", state.resyncIntervalSeconds);
     gauges.set("concurrency_limit", "How many syncs this replica may run at once just now.", state.concurrencyLimit);
     // Without Redis nothing is known of the fleet, and no series is better than a wrong one.
-    const shared = state.whenReady
-      ? await renderFleet(state.whenReady.fleet, state.whenReady.queue).catch(() => "")
-      : "";
+    const shared = state.whenReady ? await renderFleet(state.whenReady).catch(() => "") : "";
     return [await this.#registry.metrics(), await gauges.render(), shared].join("\n");
   }
 }

@@ -102,11 +102,11 @@ export class RunningService implements Service {
   }
 
   async renderMetrics(): Promise<string> {
-    const [fleet, queue] = [this.started?.fleet, this.#parts?.queue];
+    const [fleet, parts] = [this.started?.fleet, this.#parts];
     const metrics = await this.#metrics.render({
       resyncIntervalSeconds: this.settings.resyncIntervalMs / 1000,
       concurrencyLimit: this.#throttle.limit,
-      whenReady: fleet && queue && !this.whyNotReady() ? { fleet, queue } : undefined,
+      whenReady: fleet && parts && !this.whyNotReady() ? { fleet, queue: parts.queue, jobs: parts.jobs } : undefined,
     });
     const { clusters, secrets } = this.#parts ?? {};
     const unwatched = this.settings.selection.namespaces.filter(

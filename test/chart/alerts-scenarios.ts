@@ -1,62 +1,33 @@
 import { expect } from "vitest";
 import { DAY, HOUR } from "../unit/plan-support.ts";
 import { KEY, nightly, Site } from "../unit/site.ts";
+import {
+  BACKUP,
+  clusterNotInSync,
+  critical,
+  daily,
+  each,
+  emptyRedis,
+  failed,
+  failing,
+  healthy,
+  idLost,
+  loseBoth,
+  managerDown,
+  NO_REPAIR,
+  notInSync,
+  notRepaired,
+  overdue,
+  passUntil,
+  REPAIR,
+  serviceDown,
+  setRepairs,
+  stopManager,
+  unprotected,
+  warning,
+  withOverdueRepair,
+} from "./alerts-support.ts";
 import { CLUSTER, RELEASE, Watch } from "./alerts-watch.ts";
-
-const BACKUP = { ...CLUSTER, type: "backup", task: "nightly" };
-const REPAIR = { ...CLUSTER, type: "repair", task: "daily" };
-const critical = (alertname, labels) => ({ alertname, severity: "critical", ...labels });
-const warning = (alertname, labels) => ({ alertname, severity: "warning", ...labels });
-
-const unprotected = critical("ScyllaClusterUnprotected", CLUSTER);
-const overdue = (task) => critical("ScyllaTaskOverdue", { source: "spec", ...task });
-const failed = critical("ScyllaTaskFailed", { ...BACKUP, source: "spec" });
-const managerDown = critical("ScyllaManagerDown", RELEASE);
-const serviceDown = critical("ScyllaTaskSyncDown", RELEASE);
-const notInSync = warning("ScyllaTaskNotInSync", BACKUP);
-const clusterNotInSync = warning("ScyllaClusterNotInSync", CLUSTER);
-const idLost = warning("ScyllaBackupIdLost", BACKUP);
-const notRepaired = warning("ScyllaClusterNotRepaired", CLUSTER);
-
-const NO_REPAIR = { expect: { repair: false } };
-const daily = (fields = {}) => ({ name: "daily", cron: "0 5 * * *", numRetries: 0, ...fields });
-const setRepairs = (site, ...repairs) => {
-  site.cluster = { ...site.cluster, spec: { ...site.cluster.spec, repairs } };
-};
-
-/** To the next time that the clock shows this hour. */
-const passUntil = (site, hour) => site.pass(((hour * HOUR - (site.clock.now() % DAY) + DAY) % DAY) / DAY);
-
-async function healthy({ backups = [nightly()], repairs = [], policy = undefined, version = "3.12.0" } = {}) {
-  const site = new Site(version, backups);
-  setRepairs(site, ...repairs);
-  site.setPolicy(policy);
-  await site.pass(1);
-  return site;
-}
-
-async function failing(days, options = undefined) {
-  const site = await healthy(options);
-  site.manager.setRunMode("fail");
-  await site.pass(days);
-  return site;
-}
-
-/** The backup works, and the repair has missed its deadline. */
-async function withOverdueRepair() {
-  const site = await healthy({ repairs: [daily({ name: "fail" })] });
-  const watch = new Watch(site);
-  const alert = overdue({ ...REPAIR, task: "fail" });
-  await watch.after(12, alert);
-  return [watch, alert];
-}
-
-const emptyRedis = (site) => Object.assign(site, { stored: {} });
-const stopManager = (site) => Object.assign(site, { isManagerDown: true });
-const loseBoth = (site) => emptyRedis(stopManager(site));
-
-const each = (name, cases, scenario) =>
-  Object.fromEntries(Object.entries(cases).map(([key, value]) => [name.replace("%s", key), () => scenario(value)]));
 
 const protection = {
   async "a cluster with no backups pages, until a policy waives that"() {

@@ -30,6 +30,10 @@ export class Watch {
   isForbidden = false;
   /** Sites of other clusters on the same clock, by the name to show them under. */
   neighbours = {};
+  /** What the controllers of backups, restores and drills would add. The site has none of them. */
+  inReport = {};
+  backups = [];
+  restores = [];
   /** A restart gives the series other labels. */
   pods = ["a", "b"];
   #minute = 0;
@@ -89,12 +93,18 @@ export class Watch {
     const uses = {
       clusters: { watcher: watcherOf("cluster") },
       policies: { watcher: watcherOf("policy") },
-      claims: { readReports: async (keys) => keys.map((key) => sites.get(key).stored.report) },
+      claims: { readReports: async (keys) => keys.map((key) => this.#withAdditions(sites.get(key).stored.report)) },
     };
     const fleet = new Fleet(uses, undefined, { resyncIntervalMs: SWEEP_MINUTES * MINUTE });
-    const whenReady = this.isRedisDown ? undefined : { fleet, queue: { depth: async () => 0 } };
+    const watching = (objects) => ({ watcher: { items: new Map(objects.entries()) } });
+    const jobs = { backups: watching(this.backups), restores: watching(this.restores) };
+    const whenReady = this.isRedisDown ? undefined : { fleet, jobs, queue: { depth: async () => 0 } };
     const state = { resyncIntervalSeconds: SWEEP_MINUTES * 60, concurrencyLimit: 1, whenReady };
     return [await new Metrics().render(state), await renderUnwatched(this.isForbidden ? ["prod"] : [])].join("\n");
+  }
+
+  #withAdditions(stored) {
+    return stored && JSON.stringify({ ...JSON.parse(stored), ...this.inReport });
   }
 
   #keep(text) {

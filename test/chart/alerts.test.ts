@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { createTempDir, run } from "../../dev/stack/process.ts";
 import { findOnPath } from "../../dev/stack/programs.ts";
+import { RECOVERY_SCENARIOS } from "./alerts-recovery.ts";
 import { SCENARIOS } from "./alerts-scenarios.ts";
 import { CLUSTER, firingAt, RELEASE, selector } from "./alerts-watch.ts";
 import { find, render } from "./helm.ts";
@@ -81,7 +82,7 @@ describe.skipIf(!promtool && !process.env.CI)("alert rules (needs promtool on PA
     return dir?.remove();
   });
 
-  test.for(Object.entries(SCENARIOS))("%s", async ([, scenario]) => {
+  test.for(Object.entries({ ...SCENARIOS, ...RECOVERY_SCENARIOS }))("%s", async ([, scenario]) => {
     expect(await outcomeOf((await scenario()).test)).toContain("SUCCESS");
   });
 

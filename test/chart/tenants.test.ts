@@ -99,16 +99,21 @@ test("the right to see the Lease is narrowed to Manager's namespace, once that e
   await expect.poll(async () => [await statusIn("manager"), await statusIn("default")]).toEqual([200, 403]);
 });
 
-test("Kubernetes's own roles select the chart's, so that admin and edit write policies, and view reads them", async () => {
+test("Kubernetes's own roles select the chart's, so that view reads every kind, and admin and edit write all but drills", async () => {
   const get = async (path) => (await stack.kube.request("GET", `${RBAC}/clusterroles${path}`)).body;
   await release(stack.kube, "install", "users");
-  const mayCreate = {};
+  const rulesOf = ({ rules }) => rules.map(({ resources, verbs }) => [verbs.includes("create"), ...resources]);
+  const added = {};
   for (const name of ["admin", "edit", "view"]) {
     const [{ matchLabels }] = (await get(`/${name}`)).aggregationRule.clusterRoleSelectors;
     const { items } = await get(`?labelSelector=${new URLSearchParams(matchLabels)}`);
-    const [rule] = items.find(({ metadata }) => metadata.name.startsWith(`${SERVICE}.users.`)).rules;
-    expect(rule).toMatchObject({ resources: ["scyllataskpolicies"], verbs: expect.arrayContaining(["list"]) });
-    mayCreate[name] = rule.verbs.includes("create");
+    added[name] = items.filter(({ metadata }) => metadata.name.startsWith(`${SERVICE}.users.`)).flatMap(rulesOf);
   }
-  expect(mayCreate).toEqual({ admin: true, edit: true, view: false });
+  const kinds = ["scyllataskpolicies", "scyllabackups", "scyllarestores"];
+  expect(added).toEqual({
+    admin: [[true, ...kinds]],
+    edit: [[true, ...kinds]],
+    view: [[false, ...kinds, "scyllarestoredrills"]],
+  });
+  expect(rulesOf(await get(`/${SERVICE}.users.drill-author`))).toEqual([[true, "scyllarestoredrills"]]);
 });

@@ -1,6 +1,7 @@
 # A series can vanish because its task has gone, or because the service cannot tell. It cannot tell of any cluster while
-# scylla_task_sync_clusters is absent, nor of one whose protection is unknown or whose namespace is not watched. Only then
-# does a rule go by its own last result. In PromQL, "and" and "unless" bind more tightly than "or".
+# scylla_task_sync_clusters is absent, nor of one whose namespace is not watched, or whose protection is unknown for
+# another cause than a listing. Only then does a rule go by its own last result.
+# In PromQL, "and" and "unless" bind more tightly than "or".
 #
 # Rules run in order, and an alert gives way to one above it that has the same cause.
 groups:
@@ -34,6 +35,7 @@ groups:
             or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
             and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync"}
           ) and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+          unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_task_snapshot_doubt{job="scylla-task-sync", reason="NotListed"}
           or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
           and on (job, namespace, cluster_namespace) scylla_task_sync_namespace_unwatched{job="scylla-task-sync"}
           or task:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
@@ -46,6 +48,7 @@ groups:
             or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
             and on (job, namespace, cluster_namespace, cluster, type, task) scylla_task_sync_task_verdict{job="scylla-task-sync"}
           ) and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+          unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_task_snapshot_doubt{job="scylla-task-sync", reason="NotListed"}
           or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
           and on (job, namespace, cluster_namespace) scylla_task_sync_namespace_unwatched{job="scylla-task-sync"}
           or task:scylla_task_sync_gave_up:remembered{job="scylla-task-sync"}
@@ -123,8 +126,13 @@ groups:
           runbook_url: "docs/runbooks.md#scyllamanagerdown"
 
       - alert: ScyllaClusterUnprotected
+        # No backup can run during a restore, which has alerts of its own. A page that had begun goes on.
         expr: |
           cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"} < time()
+          unless on (job, namespace, cluster_namespace, cluster) (
+            scylla_task_sync_cluster_restoring{job="scylla-task-sync"}
+            unless on (job, namespace, cluster_namespace, cluster) ALERTS{job="scylla-task-sync", alertname="ScyllaClusterUnprotected", alertstate="firing"}
+          )
         for: 10m
         labels:
           severity: critical
@@ -132,7 +140,7 @@ groups:
           summary: No recurring backup of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} is known to have a snapshot within its deadline.
           runbook_url: "docs/runbooks.md#scyllaclusterunprotected"
       - alert: ScyllaClusterProtectionUnknown
-        # A cluster whose deadline is remembered is left to the alert above.
+        # A cluster whose deadline is remembered is left to the alert above, unless its bucket cannot be listed.
         expr: |
           max by (job, namespace, cluster_namespace, cluster) (
             scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
@@ -140,13 +148,18 @@ groups:
             or ALERTS{job="scylla-task-sync", alertname="ScyllaClusterProtectionUnknown", alertstate="firing"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
-          unless on (job, namespace, cluster_namespace, cluster) cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+          unless on (job, namespace, cluster_namespace, cluster) (
+            cluster:scylla_task_sync_deadline:remembered{job="scylla-task-sync"}
+            and on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+            unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_task_snapshot_doubt{job="scylla-task-sync", reason="NotListed"}
+          )
+          unless on (job, namespace, cluster_namespace, cluster) ALERTS{job="scylla-task-sync", alertname="ScyllaClusterUnprotected", alertstate="firing"}
           unless on (job, namespace) ALERTS{job="scylla-task-sync", alertname=~"ScyllaManagerDown|ScyllaTaskSyncStalled"}
         for: 1h
         labels:
           severity: critical
         annotations:
-          summary: The backups of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be read from Manager, so nobody knows whether it is protected.
+          summary: The backups of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be read from Manager or listed in the bucket, so nobody knows whether it is protected.
           runbook_url: "docs/runbooks.md#scyllaclusterprotectionunknown"
       - alert: ScyllaTaskOverdue
         expr: |
@@ -189,6 +202,122 @@ groups:
         annotations:
           summary: Manager has dropped the retention of a stopped backup of {{ $labels.cluster_namespace }}/{{ $labels.cluster }}, and does not let it be parked.
           runbook_url: "docs/runbooks.md#scyllasnapshotsatrisk"
+      - alert: ScyllaSnapshotUnsound
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, type, task, reason) (
+            scylla_task_sync_task_snapshot_doubt{job="scylla-task-sync", reason=~"Missing|Incomplete|Broken"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaSnapshotUnsound", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+          unless on (job, namespace, cluster_namespace, cluster) ALERTS{job="scylla-task-sync", alertname="ScyllaClusterUnprotected", alertstate="firing"}
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: The last snapshot of the backup {{ $labels.task }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} cannot be restored in full, with the reason {{ $labels.reason }}.
+          runbook_url: "docs/runbooks.md#scyllasnapshotunsound"
+
+      - alert: ScyllaClusterHalfRestored
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster) (
+            scylla_task_sync_cluster_half_restored{job="scylla-task-sync"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaClusterHalfRestored", alertstate="firing"}
+            and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_error{job="scylla-task-sync"} == 1
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaClusterHalfRestored", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A restore into {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has stopped half-way, so data and views may be missing.
+          runbook_url: "docs/runbooks.md#scyllaclusterhalfrestored"
+      - alert: ScyllaRestoreStalled
+        # Manager shows no progress while it repairs or builds views, and other work may take as long to get out of the way.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, name) (
+            scylla_task_sync_restore_progress_timestamp_seconds{job="scylla-task-sync", step!~"REPAIR|RECREATE_VIEWS|Busy|SourceBusy|OtherRestore"} < time() - 3600
+            or scylla_task_sync_restore_progress_timestamp_seconds{job="scylla-task-sync", step=~"REPAIR|RECREATE_VIEWS|Busy|SourceBusy|OtherRestore"} < time() - 12 * 3600
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaRestoreStalled", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+          unless on (job, namespace) ALERTS{job="scylla-task-sync", alertname="ScyllaManagerDown"}
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The ScyllaRestore {{ $labels.name }} into {{ $labels.cluster_namespace }}/{{ $labels.cluster }} makes no progress.
+          runbook_url: "docs/runbooks.md#scyllarestorestalled"
+      - alert: ScyllaRestoreFailed
+        # The series goes after a day, or when a later restore into the cluster ends.
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, name) (
+            scylla_task_sync_restore_phase{job="scylla-task-sync", phase="Failed", reason!="Abandoned"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaRestoreFailed", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+          unless on (job, namespace, cluster_namespace, cluster) ALERTS{job="scylla-task-sync", alertname="ScyllaClusterHalfRestored"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The ScyllaRestore {{ $labels.name }} into {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has failed.
+          runbook_url: "docs/runbooks.md#scyllarestorefailed"
+      - alert: ScyllaBackupFailed
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, name) (
+            scylla_task_sync_backup_phase{job="scylla-task-sync", phase="Failed"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaBackupFailed", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The ScyllaBackup {{ $labels.name }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has failed.
+          runbook_url: "docs/runbooks.md#scyllabackupfailed"
+      - alert: ScyllaDrillFailed
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, drill) (
+            scylla_task_sync_cluster_drill{job="scylla-task-sync", state="failed"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaDrillFailed", alertstate="firing"}
+            and on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_protection{job="scylla-task-sync", state="unknown"}
+            unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_drill{job="scylla-task-sync"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaDrillFailed", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The drill {{ $labels.drill }} could not restore the latest snapshot of {{ $labels.cluster_namespace }}/{{ $labels.cluster }}.
+          runbook_url: "docs/runbooks.md#scylladrillfailed"
+      - alert: ScyllaDrillOverdue
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, drill) (
+            scylla_task_sync_cluster_drill{job="scylla-task-sync", state="overdue"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaDrillOverdue", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The drill {{ $labels.drill }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} has no result by its deadline.
+          runbook_url: "docs/runbooks.md#scylladrilloverdue"
+      - alert: ScyllaDrillGotNoCluster
+        expr: |
+          max by (job, namespace, cluster_namespace, cluster, drill) (
+            scylla_task_sync_cluster_drill{job="scylla-task-sync", state="noCluster"}
+            or ALERTS{job="scylla-task-sync", alertname="ScyllaDrillGotNoCluster", alertstate="firing"}
+            unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The drill {{ $labels.drill }} got no scratch cluster, so no snapshot of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} was tried.
+          runbook_url: "docs/runbooks.md#scylladrillgotnocluster"
 
       - alert: ScyllaClusterNotRepaired
         expr: |
@@ -239,6 +368,7 @@ groups:
             or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskNotInSync", alertstate="firing"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
+          unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_restoring{job="scylla-task-sync"}
         for: 15m
         labels:
           severity: warning
@@ -269,6 +399,7 @@ groups:
             or ALERTS{job="scylla-task-sync", alertname="ScyllaTaskPaused"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
+          unless on (job, namespace, cluster_namespace, cluster) scylla_task_sync_cluster_restoring{job="scylla-task-sync"}
         for: 1d
         labels:
           severity: warning

@@ -183,6 +183,11 @@ unsupported
 {{- define "sync.checkValues" -}}
 {{- include "sync.checkDuration" (dict "name" "resyncInterval" "text" (.Values.resyncInterval | default "")) -}}
 {{- include "sync.checkDuration" (dict "name" "manager.timeout" "text" (.Values.manager.timeout | default "")) -}}
+{{- range (.Values.drills).namespaces -}}
+{{- if and $.Values.watchNamespaces (not (has . $.Values.watchNamespaces)) -}}
+{{- fail (printf "drills.namespaces has %s, which is not watched; add it to watchNamespaces" .) -}}
+{{- end -}}
+{{- end -}}
 {{- if .Values.redis.externalSecret -}}
 {{- include "sync.checkOutsideRedis" . -}}
 {{- else -}}

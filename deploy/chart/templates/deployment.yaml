@@ -10,6 +10,7 @@
   "REDIS_SENTINELS" (join "," $values.redis.sentinels)
   "REDIS_TLS_SERVER_NAME" $values.redis.tlsServerName
   "WATCH_NAMESPACES" (join "," $values.watchNamespaces)
+  "DRILL_NAMESPACES" (join "," ($values.drills).namespaces)
   "LABEL_SELECTOR" (include "sync.labelSelectorText" ($values.labelSelector | default dict))
   "RESYNC_INTERVAL" $values.resyncInterval
   "CONCURRENCY" $values.concurrency

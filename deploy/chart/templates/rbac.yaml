@@ -6,10 +6,10 @@
   resources: [scyllaclusters/status]
   verbs: [patch]
 - apiGroups: [scylla-task-sync.dev]
-  resources: [scyllataskpolicies, scyllabackups, scyllarestores]
+  resources: [scyllataskpolicies, scyllabackups, scyllarestores, scyllarestoredrills]
   verbs: [get, list, watch]
 - apiGroups: [scylla-task-sync.dev]
-  resources: [scyllataskpolicies/status, scyllabackups/status, scyllarestores/status]
+  resources: [scyllataskpolicies/status, scyllabackups/status, scyllarestores/status, scyllarestoredrills/status]
   verbs: [patch]
 # The service lists and watches only the metadata of labelled Secrets, but RBAC cannot say so.
 - apiGroups: [""]
@@ -18,6 +18,19 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+{{- end }}
+
+{{- define "sync.drillRules" -}}
+# To make a scratch cluster, restore into it, and remove it with its volumes.
+- apiGroups: [scylla.scylladb.com]
+  resources: [scyllaclusters]
+  verbs: [create, delete]
+- apiGroups: [scylla-task-sync.dev]
+  resources: [scyllarestores, scyllataskpolicies]
+  verbs: [create, delete]
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list, delete]
 {{- end }}
 
 {{- define "sync.leaseRules" -}}
@@ -38,6 +51,9 @@
 {{- $roles := list }}
 {{- range .Values.watchNamespaces }}
 {{- $roles = append $roles (dict "name" $name "namespace" . "rules" "sync.watchRules") }}
+{{- end }}
+{{- range (.Values.drills).namespaces }}
+{{- $roles = append $roles (dict "name" (printf "%s.drills" $name) "namespace" . "rules" "sync.drillRules") }}
 {{- end }}
 {{- /* A Role in a namespace that does not exist would fail the install. `helm template` finds none. */}}
 {{- $managerNamespace := include "sync.managerNamespace" . }}
