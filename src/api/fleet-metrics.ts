@@ -9,7 +9,7 @@ import { countsForCluster, isInSync } from "../tasks/status/report.ts";
 import type { Fleet } from "./fleet.ts";
 import { Gauges, labelsOf } from "./gauges.ts";
 import { setJobs, type WatchedJobs } from "./job-metrics.ts";
-import { setProof } from "./proof-metrics.ts";
+import { setDetachedDrills, setProof } from "./proof-metrics.ts";
 
 export interface Shared {
   fleet: Fleet;
@@ -23,18 +23,20 @@ export async function renderFleet({ fleet, queue, jobs }: Shared): Promise<strin
   gauges.set("queue_depth", "Syncs that are due and have not begun, over all replicas.", await queue.depth());
   let [oldest, latest] = [Infinity, 0];
   const errors: (ClusterError | undefined)[] = [];
-  const [lasting, scratch] = [new Set<string>(), new Set<string>()];
+  const [lasting, scratch, shownDrills] = [new Set<string>(), new Set<string>(), new Set<string>()];
   for await (const { cluster, report } of fleet.list()) {
     errors.push(report.error);
     if (report.syncedAt) [oldest, latest] = [Math.min(oldest, report.syncedAt), Math.max(latest, report.syncedAt)];
-    (report.isScratch ? scratch : lasting).add(keyOf(cluster));
+    (cluster.isScratch ? scratch : lasting).add(keyOf(cluster));
+    for (const { key } of report.drills ?? []) shownDrills.add(key);
     // Its drill speaks for a scratch cluster. With no series, it can raise no alert under anyone's rules.
-    if (!report.isScratch) setReport(gauges, report, labelsOf(cluster), now);
+    if (!cluster.isScratch) setReport(gauges, report, labelsOf(cluster), now);
   }
   gauges.set("clusters", "How many ScyllaClusters are watched. Absent while they cannot be read.", errors.length);
   gauges.set("scratch_clusters", "How many of them drills have made.", scratch.size);
   setManager(gauges, errors);
   setJobs(gauges, jobs, lasting, now);
+  setDetachedDrills(gauges, jobs.drills.watcher.items.values(), shownDrills);
   for (const policy of fleet.policies()) if (!scratch.has(keyOf(policy))) setPolicy(gauges, policy);
   if (latest) {
     gauges.setTime("last_sync_timestamp_seconds", "When any sync last ended.", latest);

@@ -1,4 +1,5 @@
 import type { Backup } from "../resources/backup.ts";
+import type { Drill } from "../resources/drill.ts";
 import { hasEnded } from "../resources/job.ts";
 import { keyOf } from "../resources/names.ts";
 import type { Restore, RestoreStatus } from "../resources/restore.ts";
@@ -10,6 +11,7 @@ import { labelsOf } from "./gauges.ts";
 export interface WatchedJobs {
   backups: { watcher: { items: Map<string, Backup> } };
   restores: { watcher: { items: Map<string, Restore> } };
+  drills: { watcher: { items: Map<string, Drill> } };
 }
 
 type ClusterJob = Backup | Restore;

@@ -1,3 +1,5 @@
+import type { Drill } from "../resources/drill.ts";
+import { keyOf } from "../resources/names.ts";
 import type { Labels } from "../tasks/model.ts";
 import { judgeDrills } from "../tasks/status/drills.ts";
 import { proofOf } from "../tasks/status/proof.ts";
@@ -22,4 +24,22 @@ export function setProof(gauges: Gauges, report: Report, labels: Labels, now: nu
       drill: worst.key,
       state: worst.state,
     });
+}
+
+/** A drill whose source has gone, or has withdrawn its leave, shows on no cluster, and would fail unnoticed. */
+export function setDetachedDrills(gauges: Gauges, drills: Iterable<Drill>, shown: ReadonlySet<string>): void {
+  for (const drill of drills) {
+    const { namespace, spec, status } = drill;
+    if (
+      spec.cron &&
+      !spec.suspend &&
+      status.phase === "Failed" &&
+      status.reason !== "NotRestored" &&
+      !shown.has(keyOf(drill))
+    )
+      gauges.set("drill_detached", "1, for a scheduled drill that cannot be held, and that no cluster shows.", 1, {
+        cluster_namespace: namespace,
+        drill: keyOf(drill),
+      });
+  }
 }

@@ -15,7 +15,7 @@ import {
   unprotected,
   warning,
 } from "./alerts-support.ts";
-import { CLUSTER, Watch } from "./alerts-watch.ts";
+import { CLUSTER, RELEASE, Watch } from "./alerts-watch.ts";
 
 const RESTORE = { ...CLUSTER, name: "rebuild" };
 const DRILL = { ...CLUSTER, drill: "drills/weekly" };
@@ -245,11 +245,25 @@ const drills = {
       return watch;
     },
   ),
+  async "a scheduled drill that no cluster shows warns under its own namespace"() {
+    const watch = new Watch(await healthy());
+    const status = { phase: "Failed", reason: "NoCluster" };
+    watch.drills = [
+      { namespace: "drills", name: "weekly", spec: { cron: "0 9 * * 1" }, status },
+      { namespace: "drills", name: "once", spec: {}, status },
+    ];
+    await watch.after(
+      20,
+      warning("ScyllaDrillGotNoCluster", { ...RELEASE, cluster_namespace: "drills", drill: DRILL.drill }),
+    );
+    return watch;
+  },
   async "a scratch cluster, its policy and its restore raise nothing"() {
     const site = await healthy({ backups: [], policy: { backups: [{ name: "unknown" }] } });
     site.manager.setNodes("unreachable", KEY);
     const watch = new Watch(site);
-    watch.inReport = { isScratch: true, restore: { isStranded: true } };
+    site.cluster.isScratch = true;
+    watch.inReport = { restore: { isStranded: true } };
     watch.restores = [job(site, { phase: "Failed" })];
     await watch.throughout(20);
     return watch;

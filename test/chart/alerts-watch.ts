@@ -1,6 +1,7 @@
 import { Fleet } from "../../src/api/fleet.ts";
 import { Metrics } from "../../src/api/metrics.ts";
 import { renderUnwatched } from "../../src/api/namespace-metrics.ts";
+import { readStored, writeState } from "../../src/controllers/cluster/state.ts";
 import { KEY } from "../unit/site.ts";
 import { SERVICE } from "./helm.ts";
 
@@ -34,6 +35,7 @@ export class Watch {
   inReport = {};
   backups = [];
   restores = [];
+  drills = [];
   /** A restart gives the series other labels. */
   pods = ["a", "b"];
   #minute = 0;
@@ -97,14 +99,14 @@ export class Watch {
     };
     const fleet = new Fleet(uses, undefined, { resyncIntervalMs: SWEEP_MINUTES * MINUTE });
     const watching = (objects) => ({ watcher: { items: new Map(objects.entries()) } });
-    const jobs = { backups: watching(this.backups), restores: watching(this.restores) };
+    const jobs = { backups: watching(this.backups), restores: watching(this.restores), drills: watching(this.drills) };
     const whenReady = this.isRedisDown ? undefined : { fleet, jobs, queue: { depth: async () => 0 } };
     const state = { resyncIntervalSeconds: SWEEP_MINUTES * 60, concurrencyLimit: 1, whenReady };
     return [await new Metrics().render(state), await renderUnwatched(this.isForbidden ? ["prod"] : [])].join("\n");
   }
 
   #withAdditions(stored) {
-    return stored && JSON.stringify({ ...JSON.parse(stored), ...this.inReport });
+    return stored && writeState({}, { ...readStored(stored), ...this.inReport }).report;
   }
 
   #keep(text) {

@@ -4,7 +4,10 @@ import { bodyOf, ensureNamespace } from "../../dev/stack/api-client.ts";
 import { clusterPath, createCluster, setToken } from "../../dev/stack/clusters.ts";
 import { type Kube, startKubernetes } from "../../dev/stack/kubernetes.ts";
 import { startRedis } from "../../dev/stack/redis.ts";
+import { startScratchOperator } from "../../dev/stack/scratch-operator.ts";
 import { startService } from "../../dev/stack/service.ts";
+import { ALL_TABLES, objectsOf } from "../support/recovery.ts";
+import { NIGHTLY } from "../support/stack.ts";
 import { installedPodTemplate, plainEnv, release, SERVICE } from "./helm.ts";
 
 let kube: Kube;
@@ -89,4 +92,54 @@ test.for([
   expect(await statusOf("DELETE", `/api/v1/namespaces/${namespace}/secrets/db-auth-token`)).toBe(403);
   expect(await statusOf("GET", "/apis/coordination.k8s.io/v1/leases")).toBe(403);
   expect(await forbiddenCount()).toBeGreaterThan(forbiddenBefore);
+});
+
+test("they are enough for a backup, a restore and a drill, and make or delete nothing outside the drills' namespace", async () => {
+  const [prod, drills] = ["prod", "drills"];
+  for (const namespace of [prod, drills]) await ensureNamespace(kube.request, namespace);
+  await release(kube, "install", "ops", { watchNamespaces: [prod, drills], drills: { namespaces: [drills] } });
+  const token = await kube.serviceAccountToken("ops", SERVICE);
+  const forbiddenBefore = await forbiddenCount();
+  const { manager } = await startInstalledService("ops", token);
+  onTestFinished(startScratchOperator(kube, manager, drills).close);
+  const site = { send: async (...request) => bodyOf(await kube.request(...request)) };
+  async function complete(kind, namespace, spec) {
+    const objects = objectsOf(site, kind, expect, namespace);
+    await objects.create("it", spec);
+    await objects.shows("it", "Succeeded");
+  }
+
+  manager.emptyDatabase("prod/new");
+  const { spec } = await createCluster(kube, { namespace: prod, name: "new" });
+  await createCluster(kube, { namespace: prod, name: "db", backups: [NIGHTLY] });
+  await site.send("POST", `/apis/scylla-task-sync.dev/v1alpha1/namespaces/${prod}/scyllataskpolicies`, {
+    apiVersion: "scylla-task-sync.dev/v1alpha1",
+    kind: "ScyllaTaskPolicy",
+    metadata: { name: "db" },
+    spec: { allowRestoreTo: [drills] },
+  });
+  await expect.poll(() => manager.tasks("prod/db")).toHaveLength(1);
+  await complete("ScyllaBackup", prod, { cluster: "db" });
+  await complete("ScyllaRestore", prod, { cluster: "new", from: { cluster: "db" } });
+  await complete("ScyllaRestoreDrill", drills, { from: { namespace: prod, cluster: "db" }, template: { spec } });
+  expect(manager.loads()).toHaveLength(2 * ALL_TABLES.length);
+  const claims = (namespace) => `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
+  const drill = objectsOf(site, "ScyllaRestoreDrill", expect, drills);
+  await expect.poll(async () => (await drill.read("it")).status.scratch).toBeUndefined();
+  for (const path of [clusterPath(drills), claims(drills)]) expect((await get(path)).items).toEqual([]);
+  expect(await forbiddenCount()).toBe(forbiddenBefore);
+
+  const ours = (namespace, plural) => `/apis/scylla-task-sync.dev/v1alpha1/namespaces/${namespace}/${plural}`;
+  for (const [method, path] of [
+    ["POST", clusterPath(prod)],
+    ["DELETE", clusterPath(prod, "db")],
+    ["POST", ours(prod, "scyllarestores")],
+    ["GET", claims(prod)],
+    ["DELETE", `${claims(prod)}/data`],
+    ["POST", ours(drills, "scyllarestoredrills")],
+    ["DELETE", claims(drills)],
+  ]) {
+    const { status } = await kube.request(method, path, method === "POST" ? {} : undefined, { token });
+    expect(status, `${method} ${path}`).toBe(403);
+  }
 });

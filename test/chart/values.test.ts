@@ -26,6 +26,10 @@ const redisWith = (maxmemory, memory) => ({ redis: { maxmemory, resources: { lim
 test.for([
   [{ resyncInterval: "8d" }, /resyncInterval is 8d; .* from 1s to 7d/],
   [{ resyncInterval: "6d24h1s" }, /resyncInterval is 6d24h1s/],
+  [
+    { watchNamespaces: ["prod"], drills: { namespaces: ["drills"] } },
+    /drills.namespaces has drills, which is not watched/,
+  ],
   [{ resyncInterval: "1.5s" }, /whole seconds/],
   [{ manager: { timeout: "0s" } }, /manager.timeout is 0s/],
   [{ redis: { caSecret: "authority" } }, /redis.caSecret needs redis.externalSecret/],

@@ -6,10 +6,11 @@ import { Access } from "../../src/kubernetes/access.ts";
 import { KubernetesApi } from "../../src/kubernetes/api.ts";
 import { readCredentials } from "../../src/kubernetes/credentials.ts";
 import { contractClient, seriesOf } from "../support/contract.ts";
+import { openDrillSite } from "../support/recovery.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 import { tokenWith } from "../support/users.ts";
 
-const stack = useStack();
+const stack = useStack({ jobs: true });
 const realAccess = () => new Access(new KubernetesApi(() => readCredentials(stack.kube.kubeconfig)));
 
 describe.concurrent("/metrics", () => {
@@ -59,6 +60,42 @@ describe.concurrent("/metrics", () => {
       expect(await statusFor(host), host).toBe(401);
     }
     for (const host of ["localhost:8080", "[::1]:8080", "127.0.0.1"]) expect(await statusFor(host), host).toBe(200);
+  });
+
+  test("follows a restore, shows only the last of many backups, and nothing of a scratch cluster", async (context) => {
+    const { expect } = context;
+    const site = await openDrillSite(stack, context);
+    const { manager, backups, restores, drills } = site;
+    const api = contractClient(site.services[0].url);
+    const scrape = async (metric) => seriesOf((await api.get("/metrics")).text, metric);
+    const shows = (metric, series) => expect.poll(() => scrape(metric)).toMatchObject(series);
+
+    for (const name of ["first", "second"]) {
+      await backups.create(name, { cluster: "db" });
+      await backups.shows(name, "Succeeded");
+    }
+    await shows("backup_phase", [{ cluster: "db", name: "second", phase: "Succeeded" }]);
+
+    manager.holdRestore(site.key("new"), "REPAIR");
+    await restores.create("rebuild", { cluster: "new", from: { cluster: "db" } });
+    const { progressAt } = await restores.shows("rebuild", { stage: "REPAIR" });
+    await shows("restore_progress_timestamp_seconds", [{ step: "REPAIR", value: Date.parse(progressAt) / 1000 }]);
+    await shows("restore_percent", [{ cluster: "new", name: "rebuild", value: 99 }]);
+    await shows("cluster_restoring", [{ cluster: "new" }]);
+    await restores.remove("rebuild");
+    await shows("cluster_half_restored", [{ cluster: "new" }]);
+    await shows("cluster_restoring", []);
+
+    await drills.create("sound", site.drillSpec);
+    const { history } = await drills.shows("sound", "Succeeded");
+    await shows("cluster_last_restore_duration_seconds", [{ cluster: "db", value: history[0].seconds }]);
+    await shows("cluster_last_listed_timestamp_seconds", [{ cluster: "db" }]);
+    manager.damageSnapshot(site.tags().at(-1), "missing-file");
+    await drills.create("broken", site.drillSpec);
+    const { scratch } = await drills.shows("broken", "Failed");
+    await shows("cluster_drill", [{ cluster: "db", drill: site.key("broken"), state: "failed" }]);
+    await shows("scratch_clusters", [{ value: 1 }]);
+    expect((await api.get("/metrics")).text).not.toContain(scratch.name);
   });
 
   test("off loopback, is for those who may get it or list every ScyllaCluster", async ({ expect }) => {

@@ -309,6 +309,7 @@ groups:
         expr: |
           max by (job, namespace, cluster_namespace, cluster, drill) (
             scylla_task_sync_cluster_drill{job="scylla-task-sync", state="noCluster"}
+            or scylla_task_sync_drill_detached{job="scylla-task-sync"}
             or ALERTS{job="scylla-task-sync", alertname="ScyllaDrillGotNoCluster", alertstate="firing"}
             unless on (job, namespace) scylla_task_sync_clusters{job="scylla-task-sync"}
           )
@@ -316,7 +317,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The drill {{ $labels.drill }} got no scratch cluster, so no snapshot of {{ $labels.cluster_namespace }}/{{ $labels.cluster }} was tried.
+          summary: The drill {{ $labels.drill }} could not be held, so it has tried no snapshot.
           runbook_url: "docs/runbooks.md#scylladrillgotnocluster"
 
       - alert: ScyllaClusterNotRepaired
