@@ -56,7 +56,7 @@ export const taskView = (task: TaskReport, now: number, runCount: number): TaskV
   historyKnown: !task.isUnknown,
   lastSuccess: showTime(task.lastSuccess),
   lastFailure: showTime(task.lastError),
-  snapshotAt: showTime(ownsSnapshots(task) && !task.isRetired ? task.goodAt : undefined),
+  snapshotAt: showTime(ownsSnapshots(task) && !task.isRetired && !task.onlyPurges ? task.goodAt : undefined),
   deadline: showTime(task.deadline),
   lostId: task.lost?.id ?? null,
   recurring: task.isRecurring ?? false,

@@ -1,4 +1,22 @@
-import type { ClusterView, DeletionView, PlanView, RunView, TaskAction, TaskView } from "../api/shapes.ts";
+import type {
+  AbandonView,
+  BackupSpec,
+  BackupView,
+  ClusterView,
+  DeletionView,
+  JobList,
+  JobRequest,
+  PlanView,
+  RestorePreview,
+  RestoreSpec,
+  RestoreView,
+  RunProgressView,
+  RunView,
+  SchemaView,
+  SnapshotList,
+  TaskAction,
+  TaskView,
+} from "../api/shapes.ts";
 import { RequestFailure } from "./failure.ts";
 import { delay, setServiceTime } from "./time.ts";
 
@@ -12,9 +30,11 @@ interface Call {
   patienceMs?: number;
   /** Whether the request may change something. */
   isAct?: boolean;
+  body?: unknown;
 }
 
-const ACT: Call = { patienceMs: LONG_PATIENCE_MS, isAct: true };
+const SLOW: Call = { patienceMs: LONG_PATIENCE_MS };
+const ACT: Call = { ...SLOW, isAct: true };
 
 /** The REST API, as one token sees it. Paths are relative, so the page also works below a prefix. */
 export class Api {
@@ -23,12 +43,12 @@ export class Api {
     private readonly onRejected: (reason: string) => void,
   ) {}
 
-  async fleet(): Promise<ClusterView[]> {
+  async fleet(namespace = ""): Promise<ClusterView[]> {
     const clusters: ClusterView[] = [];
     for (let next: string | null = ""; next !== null; ) {
       const page: { items: ClusterView[]; continue: string | null } = await this.#call(
         "GET",
-        `?limit=1000&nextRuns=1&continue=${encodeURIComponent(next)}`,
+        `?limit=1000&nextRuns=1&${new URLSearchParams({ namespace, continue: next })}`,
       );
       clusters.push(...page.items);
       next = page.continue;
@@ -41,7 +61,7 @@ export class Api {
   }
 
   plan(key: string): Promise<PlanView> {
-    return this.#call("GET", `/${key}/plan`, { patienceMs: LONG_PATIENCE_MS });
+    return this.#call("GET", `/${key}/plan`, SLOW);
   }
 
   resync(key: string): Promise<ClusterView> {
@@ -52,12 +72,61 @@ export class Api {
     return (await this.#call<{ items: RunView[] }>("GET", `${taskPath(key, task)}/runs?limit=${limit}`)).items;
   }
 
+  run(key: string, task: TaskView, { id }: RunView): Promise<RunProgressView> {
+    return this.#call("GET", `${taskPath(key, task)}/runs/${encodeURIComponent(id)}`);
+  }
+
   steer(key: string, task: TaskView, action: TaskAction): Promise<TaskView> {
     return this.#call("POST", `${taskPath(key, task)}/${action}`, ACT);
   }
 
   delete(key: string, task: TaskView, { dryRun }: { dryRun: boolean }): Promise<DeletionView> {
-    return this.#call("DELETE", `${taskPath(key, task)}?dryRun=${dryRun}`, { ...ACT, isAct: !dryRun });
+    return this.#call("DELETE", `${taskPath(key, task)}?dryRun=${dryRun}`, dryRun ? SLOW : ACT);
+  }
+
+  snapshots(key: string, { table = "", refresh = false }): Promise<SnapshotList> {
+    return this.#call("GET", `/${key}/snapshots?${new URLSearchParams({ table, refresh: `${refresh}` })}`, SLOW);
+  }
+
+  schema(key: string, tag: string, table = ""): Promise<SchemaView> {
+    return this.#call(
+      "GET",
+      `/${key}/snapshots/${encodeURIComponent(tag)}/schema?${new URLSearchParams({ table })}`,
+      SLOW,
+    );
+  }
+
+  backups(key: string): Promise<JobList<BackupView>> {
+    return this.#call("GET", `/${key}/backups`);
+  }
+
+  backUp(key: string, body: JobRequest<BackupSpec>): Promise<BackupView> {
+    return this.#call("POST", `/${key}/backups`, { ...ACT, body });
+  }
+
+  restores(key: string): Promise<JobList<RestoreView>> {
+    return this.#call("GET", `/${key}/restores`);
+  }
+
+  checkRestore(key: string, body: JobRequest<RestoreSpec>): Promise<RestorePreview> {
+    return this.#call("POST", `/${key}/restores?dryRun=true`, { ...SLOW, body });
+  }
+
+  /** Under the preview's name, so that sending it again after a lost reply cannot restore twice. */
+  restore({ namespace, name, spec }: RestorePreview): Promise<RestoreView> {
+    return this.#call("POST", `/${namespace}/${spec.cluster}/restores`, { ...ACT, body: { name, spec } });
+  }
+
+  continueRestore(key: string, name: string): Promise<RestoreView> {
+    return this.#call("POST", `/${key}/restores/${encodeURIComponent(name)}/continue`, ACT);
+  }
+
+  abandonRestore(key: string, name: string, { dryRun }: { dryRun: boolean }): Promise<AbandonView> {
+    return this.#call(
+      "POST",
+      `/${key}/restores/${encodeURIComponent(name)}/abandon?dryRun=${dryRun}`,
+      dryRun ? SLOW : ACT,
+    );
   }
 
   async #call<Body>(method: string, path: string, call: Call = {}, retries = RATE_LIMIT_RETRIES): Promise<Body> {
@@ -76,7 +145,7 @@ export class Api {
     throw new RequestFailure(reason, response.status);
   }
 
-  async #send(method: string, path: string, { patienceMs = READ_PATIENCE_MS, isAct }: Call): Promise<Response> {
+  async #send(method: string, path: string, { patienceMs = READ_PATIENCE_MS, isAct, body }: Call): Promise<Response> {
     if (!/^[!-~]+$/.test(this.token)) {
       const reason = "that is not a token: a token is one line of ASCII, without spaces";
       this.onRejected(reason);
@@ -84,7 +153,8 @@ export class Api {
     }
     const signal = AbortSignal.timeout(patienceMs);
     try {
-      return await fetch(`v1/clusters${path}`, { method, signal, headers: { authorization: `Bearer ${this.token}` } });
+      const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
+      return await fetch(`v1/clusters${path}`, { method, signal, headers, body: JSON.stringify(body) });
     } catch {
       const reason = signal.aborted ? "the service did not answer in time" : "the service cannot be reached";
       throw new RequestFailure(isAct ? `${reason}, so the request may or may not have taken effect` : reason);

@@ -10,6 +10,11 @@ export interface Route {
   page?: number;
   /** How far the timeline reaches to each side of now, if not a week. */
   span?: "day";
+  /** What of a cluster is shown, if not its tasks. */
+  view?: "snapshots";
+  table?: string;
+  /** In the browser's time zone, as a `datetime-local` input has it. */
+  before?: string;
 }
 
 export function currentRoute(): Route {
@@ -22,6 +27,9 @@ export function currentRoute(): Route {
     protection: COVERS.find((cover) => cover === fields.get("protection")),
     page: Number.parseInt(fields.get("page") ?? "", 10) || undefined,
     span: fields.get("span") === "day" ? "day" : undefined,
+    view: fields.get("view") === "snapshots" ? "snapshots" : undefined,
+    table: fields.get("table") ?? undefined,
+    before: fields.get("before") ?? undefined,
   };
 }
 

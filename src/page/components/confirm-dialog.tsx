@@ -1,37 +1,42 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { Cql, type CqlProps } from "./cql.tsx";
+import { Dialog } from "./dialog.tsx";
 import { Button } from "./widgets.tsx";
 
 export interface Question {
   verb: string;
   subject: string;
   consequences: string[];
+  cql?: CqlProps;
   /** Snapshots may be lost. */
   isFinal?: boolean;
   onConfirm(): void;
 }
 
-/** Opens for each new question. Focus starts on Cancel, so a stray Enter changes nothing. */
-export function ConfirmDialog({ question, onClose }: { question: Question; onClose(): void }) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), [question]);
-
-  const close = () => dialog.current?.close();
-  const confirm = () => {
-    close();
-    question.onConfirm();
-  };
-  // The event comes late, and by then the dialog may be open for the next question.
-  const closed = () => dialog.current?.open || onClose();
-  return (
-    <dialog ref={dialog} aria-labelledby="question" data-final={question.isFinal} onClose={closed}>
-      <h2 id="question">{`${question.verb} ${question.subject}?`}</h2>
-      {question.consequences.map((consequence) => (
-        <p key={consequence}>{consequence}</p>
-      ))}
-      <footer>
-        <Button label="Cancel" onPress={close} />
-        <Button label={question.verb} onPress={confirm} />
-      </footer>
-    </dialog>
-  );
-}
+/** Opens for each new question. Focus never starts on the verb, so a stray Enter changes nothing. */
+export const ConfirmDialog = ({ question, onClose }: { question: Question; onClose(): void }) => (
+  <Dialog
+    title={`${question.verb} ${question.subject}?`}
+    isFinal={question.isFinal}
+    occasion={question}
+    onClose={onClose}
+  >
+    {(close) => (
+      <>
+        {question.consequences.map((consequence) => (
+          <p key={consequence}>{consequence}</p>
+        ))}
+        {question.cql && <Cql {...question.cql} />}
+        <footer>
+          <Button label="Cancel" onPress={close} />
+          <Button
+            label={question.verb}
+            onPress={() => {
+              close();
+              question.onConfirm();
+            }}
+          />
+        </footer>
+      </>
+    )}
+  </Dialog>
+);

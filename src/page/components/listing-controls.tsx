@@ -70,7 +70,7 @@ export function ListingFooter({ listing: { noun, matches, page, pages, offset, s
         {`No ${noun} matches. `}
         <Button
           label="Show all"
-          onPress={() => refine({ search: undefined, verdict: undefined, protection: undefined })}
+          onPress={() => refine({ search: undefined, verdict: undefined, protection: undefined, before: undefined })}
         />
       </p>
     );

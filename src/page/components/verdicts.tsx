@@ -1,4 +1,4 @@
-import { VERDICTS, type Verdict } from "../../api/shapes.ts";
+import { type ClusterView, VERDICTS, type Verdict } from "../../api/shapes.ts";
 
 export const MEANING: Record<Verdict, string> = {
   unprotected: "no recurring backup has a recent snapshot",
@@ -33,12 +33,26 @@ export const VerdictIcon = ({ verdict }: { verdict: Verdict }) => (
   </svg>
 );
 
-export const Badge = ({ verdict, isOld }: { verdict: Verdict; isOld: boolean }) => (
-  <span class="badge" data-verdict={isOld ? "old" : verdict} title={MEANING[verdict]}>
+interface BadgeProps {
+  verdict: Verdict;
+  isOld: boolean;
+  /** For what is not a verdict, and only borrows the look of one. */
+  label?: string;
+}
+
+export const Badge = ({ verdict, isOld, label }: BadgeProps) => (
+  <span class="badge" data-verdict={isOld ? "old" : verdict} title={label ? undefined : MEANING[verdict]}>
     <VerdictIcon verdict={verdict} />
-    {isOld ? `was ${verdict}` : verdict}
+    {`${isOld ? "was " : ""}${label ?? verdict}`}
   </span>
 );
+
+export const ClusterBadge = ({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }) =>
+  cluster.scratch ? (
+    <Badge verdict="pending" label="scratch" isOld={false} />
+  ) : (
+    <Badge verdict={cluster.verdict} isOld={isOld} />
+  );
 
 export const worstFirst = <Item extends { verdict: Verdict }>(items: Item[]): Item[] =>
   items.toSorted((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));

@@ -39,6 +39,20 @@ export const Note = ({ kind, children }: Parent & { kind: "trouble" | "notice" |
   <p class={`note ${kind}`}>{children}</p>
 );
 
+/** Without a percent, it shows only that work goes on. */
+export const Progress = ({ label, percent }: { label: string; percent: number | null | undefined }) => (
+  <p class="progress">
+    {typeof percent === "number" ? (
+      <>
+        <progress key="known" aria-label={label} max={100} value={percent} />
+        <b>{`${Math.floor(percent)}%`}</b>
+      </>
+    ) : (
+      <progress key="unknown" aria-label={label} />
+    )}
+  </p>
+);
+
 export const Fact = ({ term, children }: Parent & { term: string }) => (
   <div>
     <dt>{term}</dt>

@@ -1,10 +1,17 @@
 import { useState } from "preact/hooks";
+import type { Question } from "../components/confirm-dialog.tsx";
 import { type Toast, useToast } from "../components/toasts.tsx";
 import { describeFailure } from "../failure.ts";
 
-/** Runs the requests of buttons, and tells how each went. `isActing` lasts until `refresh` has ended. */
+export type Acts = ReturnType<typeof useActs>;
+
+/**
+ * Runs the requests of buttons, and tells how each went. `isActing` lasts until `refresh` has ended.
+ * `question` is what the user is being asked to confirm.
+ */
 export function useActs(refresh: () => Promise<void>) {
   const [isActing, setIsActing] = useState(false);
+  const [question, setQuestion] = useState<Question>();
   const showToast = useToast();
 
   /** A request that only prepares a question has no outcome to tell, and changes nothing. */
@@ -18,5 +25,5 @@ export function useActs(refresh: () => Promise<void>) {
     if (outcome) await refresh();
     setIsActing(false);
   }
-  return { isActing, act };
+  return { isActing, act, question, setQuestion };
 }

@@ -47,6 +47,8 @@ export interface TaskReport extends Omit<Sighting, "type">, Scheduled {
   cause?: string;
   /** A run failed, with no retry to come, and none has succeeded since. */
   hasGivenUp?: boolean;
+  /** Its runs take no snapshot. */
+  onlyPurges?: boolean;
   /** The tag of its last snapshot could not be read, so `goodAt` is the end of that run. */
   isAgeAssumed?: boolean;
   firstSeen?: number;

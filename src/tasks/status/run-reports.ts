@@ -76,6 +76,7 @@ function reportSnapshots(
 ): Partial<TaskReport> {
   return {
     keeps: retentionOf(held.properties),
+    onlyPurges: held.properties.purge_only ? true : undefined,
     isAgeAssumed: (held.runs.lastSuccess !== undefined && !runs?.snapshotAt) || undefined,
     // A cron that never fires leaves no deadline, and covers nothing.
     coversUntil: runsOnce(held) || held.properties.purge_only ? undefined : coversUntil,

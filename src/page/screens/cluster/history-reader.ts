@@ -11,6 +11,8 @@ export interface History {
   /** Older runs exist, or may. */
   isCut: boolean;
   error?: string;
+  /** Of the run that is under way. */
+  percent?: number | null;
   /** On the browser's clock. */
   readAt?: number;
 }
@@ -72,15 +74,21 @@ export class HistoryReader {
       (runs) => ({ runs, isCut: runs.length === limit }),
       (error) => ({ runs: [], isCut: true, error: describeFailure(error) }),
     );
+    const run = runUnderWay(history);
+    // Without it the bar only says that the run goes on.
+    if (run) history.percent = (await this.api.run(this.cluster, task, run).catch(() => undefined))?.percent;
     if (this.#asked.get(task.id) !== asked) return;
     asked.until = Date.now() + keptFor(history);
     this.onRead(task, { ...history, readAt: Date.now() });
   }
 }
 
-function keptFor({ error, runs: [latest] }: History): number {
-  if (error) return RETRY_MS;
-  return latest && kindOf(latest) === "running" ? KEPT_WHILE_RUNNING_MS : KEPT_MS;
+export const runUnderWay = (history: History | undefined): RunView | undefined =>
+  history?.runs.slice(0, 1).find((run) => kindOf(run) === "running");
+
+function keptFor(history: History): number {
+  if (history.error) return RETRY_MS;
+  return runUnderWay(history) ? KEPT_WHILE_RUNNING_MS : KEPT_MS;
 }
 
 function runsInAWeek({ nextRuns }: TaskView): number {

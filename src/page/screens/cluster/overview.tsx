@@ -3,6 +3,7 @@ import { VerdictIcon } from "../../components/verdicts.tsx";
 import { Callout, Fact, Moment, RelativeTime } from "../../components/widgets.tsx";
 import { coverOf, isWaived, lookOf } from "../../cover.ts";
 import { backupsOf, lastGoodRun } from "../../tasks.ts";
+import { Proof } from "./proof.tsx";
 
 const LISTED_NOTICES = 20;
 
@@ -13,11 +14,22 @@ interface OverviewProps {
 }
 
 export function Overview({ cluster, isOld, whyOff }: OverviewProps) {
-  const { syncedAt, inSync, managerId, earlierManagerIds, error, notices } = cluster;
+  const { syncedAt, inSync, managerId, earlierManagerIds, error } = cluster;
+  // That one has a callout of its own, which speaks of the page's buttons.
+  const notices = cluster.notices.filter((notice) => !notice.startsWith("half restored:"));
   const more = notices.length - LISTED_NOTICES;
   return (
     <div class="overview">
-      <Protection cluster={cluster} isOld={isOld} />
+      {cluster.scratch ? (
+        <Callout kind="notice">
+          A drill has made this cluster to try a restore in, and will remove it. It needs no backup.
+        </Callout>
+      ) : (
+        <>
+          <Protection cluster={cluster} isOld={isOld} />
+          <Proof proof={cluster.proof} isOld={isOld} />
+        </>
+      )}
       <dl class="facts">
         <Fact term="Last sync">
           {syncedAt ? <RelativeTime time={syncedAt} /> : "unknown"}

@@ -2,11 +2,11 @@ import { useRef } from "preact/hooks";
 import { isTrouble, type RunView, type TaskAction, type TaskView } from "../../../api/shapes.ts";
 import { DAY_MS } from "../../../shared/time.ts";
 import { Badge, MEANING } from "../../components/verdicts.tsx";
-import { Button, Note, Table } from "../../components/widgets.tsx";
+import { Button, Note, Progress, Table } from "../../components/widgets.tsx";
 import { count } from "../../count.ts";
-import { isOwn, mention, shortIdOf } from "../../tasks.ts";
+import { isAskedFor, isOwn, mention, shortIdOf } from "../../tasks.ts";
 import { formatMoment, formatSpan, now } from "../../time.ts";
-import type { History } from "./history-reader.ts";
+import { type History, runUnderWay } from "./history-reader.ts";
 import { kindOf, stretchOf } from "./lanes.ts";
 import { TaskTimes } from "./task-times.tsx";
 import { Lane, type LaneProps, MARK_NAMES } from "./timeline.tsx";
@@ -34,11 +34,14 @@ export function TaskRow({ task, history, collisions, scale, clusterError, isOld,
       </div>
       <div class="story">
         <Lane task={task} history={history} collisions={collisions} scale={scale} />
+        {!isOld && runUnderWay(history) && (
+          <Progress label={`Progress of ${mention(task)}`} percent={history?.percent} />
+        )}
         <Notes task={task} history={history} collisions={collisions} clusterError={clusterError} />
         <TaskTimes task={task} />
         <Details task={task} history={history} />
       </div>
-      {isOwn(task) ? (
+      {isAskedFor(task) ? (
         <Acts task={task} whyOff={whyOff} onSteer={(action) => onSteer(action, row.current)} />
       ) : (
         <p class="dim maker">
@@ -64,12 +67,14 @@ function Acts({
         whyOff={barred ?? (task.verdict === "running" ? "It is running." : undefined)}
         onPress={() => onSteer("run")}
       />
-      <Button
-        label={task.disabled ? "Resume" : "Pause"}
-        subject={subject}
-        whyOff={barred ?? (task.suspended ? "Its ScyllaTaskPolicy suspends it; change it there." : undefined)}
-        onPress={() => onSteer(task.disabled ? "resume" : "pause")}
-      />
+      {isOwn(task) && (
+        <Button
+          label={task.disabled ? "Resume" : "Pause"}
+          subject={subject}
+          whyOff={barred ?? (task.suspended ? "Its ScyllaTaskPolicy suspends it; change it there." : undefined)}
+          onPress={() => onSteer(task.disabled ? "resume" : "pause")}
+        />
+      )}
       {task.guarded && <Button label="Release" subject={subject} whyOff={barred} onPress={() => onSteer("confirm")} />}
     </div>
   );
@@ -101,8 +106,8 @@ function Notes({
 }
 
 function whyOverdue(history: History | undefined): string {
-  const [latest] = history?.runs ?? [];
-  const hang = latest?.startedAt && kindOf(latest) === "running" && now() - Date.parse(latest.startedAt);
+  const startedAt = runUnderWay(history)?.startedAt;
+  const hang = startedAt && now() - Date.parse(startedAt);
   return hang ? `a run has been going for ${formatSpan(hang)}` : MEANING.overdue;
 }
 

@@ -1,7 +1,5 @@
-import { useState } from "preact/hooks";
 import type { PlanView, TaskAction, TaskView } from "../../../api/shapes.ts";
-import type { Question } from "../../components/confirm-dialog.tsx";
-import { useActs } from "../../hooks/use-acts.ts";
+import type { Acts } from "../../hooks/use-acts.ts";
 import { useSession } from "../../hooks/use-session.ts";
 import { mention } from "../../tasks.ts";
 
@@ -23,11 +21,9 @@ const ACTS: Record<Act, { verb: string; done: string; consequence?: string }> = 
   delete: { verb: "Delete", done: "Deleted", consequence: "This cannot be undone." },
 };
 
-/** What the buttons of a cluster do. `question` is what the user is being asked to confirm. */
-export function useClusterActs(clusterKey: string, refresh: () => Promise<void>) {
+/** What the buttons of a cluster and of its tasks do. */
+export function useClusterActs(clusterKey: string, { act, setQuestion }: Acts) {
   const { api } = useSession();
-  const { isActing, act } = useActs(refresh);
-  const [question, setQuestion] = useState<Question>();
 
   /** Read afresh, since the user gives up snapshots on its word. */
   const readCost = async (task: TaskView, action: "confirm" | "delete") =>
@@ -62,7 +58,7 @@ export function useClusterActs(clusterKey: string, refresh: () => Promise<void>)
         : { kind: "trouble", message: `The resync of ${clusterKey} ended, but it is still not in sync.` };
     });
 
-  return { isActing, question, dropQuestion: () => setQuestion(undefined), steer, resync };
+  return { steer, resync };
 }
 
 function costOfRelease({ id, name, error }: TaskView, plan: PlanView): string[] {

@@ -1,6 +1,7 @@
-import { useCallback, useEffect, useRef } from "preact/hooks";
+import { useCallback } from "preact/hooks";
 import type { PlanView } from "../../../api/shapes.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
+import { useChange } from "../../hooks/use-change.ts";
 import { type Feed, usePolling } from "../../hooks/use-polling.ts";
 import { useSession } from "../../hooks/use-session.ts";
 
@@ -11,10 +12,6 @@ export function usePlan(clusterKey: string, syncedAt: string | null): Feed<PlanV
   const { api } = useSession();
   const ask = useCallback(() => api.plan(clusterKey), [api, clusterKey]);
   const feed = usePolling(ask, { pace: PACE });
-  const seen = useRef(syncedAt);
-  useEffect(() => {
-    if (syncedAt !== seen.current) feed.hurry();
-    seen.current = syncedAt;
-  });
+  useChange(syncedAt, feed.hurry);
   return feed;
 }

@@ -12,6 +12,12 @@ import { useSession } from "../../hooks/use-session.ts";
 import { linkTo, type Route } from "../../route.ts";
 import { FleetTable } from "./fleet-table.tsx";
 import { OutageBanner } from "./outage-banner.tsx";
+import { troublesOf } from "./troubles.ts";
+
+/** A drill's scratch cluster needs no protection, and no attention. */
+const countedCover = (cluster: ClusterView) => (cluster.scratch ? undefined : coverOf(cluster));
+
+const scratchLast = (clusters: ClusterView[]) => clusters.toSorted((a, b) => Number(a.scratch) - Number(b.scratch));
 
 const RULES: ListingRules<ClusterView> = {
   noun: "cluster",
@@ -20,7 +26,8 @@ const RULES: ListingRules<ClusterView> = {
     [
       keyOf(cluster),
       cluster.error,
-      coverOf(cluster),
+      countedCover(cluster) ?? "scratch",
+      ...troublesOf(cluster),
       cluster.protection.state,
       ...cluster.protection.reasons.map(({ message }) => message),
       ...cluster.tasks.flatMap(({ name, error }) => [name, error]),
@@ -28,17 +35,18 @@ const RULES: ListingRules<ClusterView> = {
   namesOf: (cluster) => [cluster.name, keyOf(cluster)],
   // Word by word, "no backup" would also find a backup that has "not succeeded".
   testFor: (phrase) =>
-    COVERS.some((cover) => cover === phrase) ? (cluster) => coverOf(cluster) === phrase : undefined,
-  passes: (cluster, { protection }) => !protection || coverOf(cluster) === protection,
+    COVERS.some((cover) => cover === phrase) ? (cluster) => countedCover(cluster) === phrase : undefined,
+  passes: (cluster, { protection }) => !protection || countedCover(cluster) === protection,
   // A worse task must not hide a paused one, and one good task does not make a cluster ok.
   has: (cluster, verdict) =>
-    cluster.verdict === verdict || (verdict !== "ok" && cluster.tasks.some((task) => task.verdict === verdict)),
+    !cluster.scratch &&
+    (cluster.verdict === verdict || (verdict !== "ok" && cluster.tasks.some((task) => task.verdict === verdict))),
 };
 
 export function FleetScreen({ route }: { route: Route }) {
   const { api } = useSession();
   const place = useFleetPlace();
-  const ask = useCallback(() => api.fleet().then(worstFirst), [api]);
+  const ask = useCallback(() => api.fleet().then(worstFirst).then(scratchLast), [api]);
   const feed = usePolling(ask, { initial: place.answer });
   useLayoutEffect(() => {
     place.link = linkTo(route);
@@ -73,7 +81,7 @@ function oldestRead(clusters: ClusterView[]): string | undefined {
 
 function Summary({ clusters, isOld }: { clusters: ClusterView[]; isOld: boolean }) {
   const tasks = clusters.reduce((sum, cluster) => sum + cluster.tasks.length, 0);
-  const troubled = clusters.filter(({ verdict }) => isTrouble(verdict)).length;
+  const troubled = clusters.filter(({ verdict, scratch }) => isTrouble(verdict) && !scratch).length;
   const attention = `${troubled.toLocaleString("en")} ${troubled === 1 ? "needs" : "need"} attention`;
   return (
     <p class="summary">
@@ -93,7 +101,7 @@ function Fleet({ clusters, route, isOld }: { clusters: ClusterView[]; route: Rou
   if (clusters.length === 0) {
     return <p class="card empty">There is no ScyllaCluster that the service watches and this token may list.</p>;
   }
-  const covers = listing.found.map(coverOf);
+  const covers = listing.found.map(countedCover);
   return (
     <>
       <OutageBanner clusters={clusters} />

@@ -1,21 +1,25 @@
 import {
   type ClusterView,
   keyOf,
+  type ProofView,
   TASK_TYPES,
   type TaskType,
   type TaskView,
   VERDICTS,
   type Verdict,
 } from "../../../api/shapes.ts";
-import { Badge, VerdictIcon } from "../../components/verdicts.tsx";
+import { SECOND_MS } from "../../../shared/time.ts";
+import { ClusterBadge, VerdictIcon } from "../../components/verdicts.tsx";
 import { RelativeTime, Table } from "../../components/widgets.tsx";
 import { COVER_MEANING, coverOf, isWaived, lookOf } from "../../cover.ts";
+import { DRILL_LOOKS, describeDrill } from "../../drills.ts";
 import { linkTo } from "../../route.ts";
 import { isRetired, lastGoodRun } from "../../tasks.ts";
+import { formatSpan } from "../../time.ts";
 import { troublesOf } from "./troubles.ts";
 
 const columnOf = (type: TaskType) => `Last ${type}`;
-const COLUMNS = ["Verdict", "Cluster", "Protection", ...TASK_TYPES.map(columnOf), "Next run", "Tasks"];
+const COLUMNS = ["Verdict", "Cluster", "Protection", ...TASK_TYPES.map(columnOf), "Proof", "Next run", "Tasks"];
 
 export const FleetTable = ({ clusters, isOld }: { clusters: ClusterView[]; isOld: boolean }) => (
   <Table class="fleet" columns={COLUMNS}>
@@ -33,7 +37,7 @@ function ClusterRow({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }
     <>
       <tr data-old={isOld}>
         <td>
-          <Badge verdict={cluster.verdict} isOld={isOld} />
+          <ClusterBadge cluster={cluster} isOld={isOld} />
         </td>
         <th scope="row">
           <a href={linkTo({ cluster: keyOf(cluster) })}>
@@ -41,19 +45,15 @@ function ClusterRow({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }
             {name}
           </a>
         </th>
-        <td
-          class="cover"
-          data-label="Protection"
-          data-verdict={isWaived(cluster) ? "pending" : lookOf(cover)}
-          title={COVER_MEANING[cover]}
-        >
-          {isOld ? `was ${cover}` : cover}
-        </td>
+        <CoverCell cluster={cluster} isOld={isOld} />
         {TASK_TYPES.map((type) => (
           <td key={type} data-label={columnOf(type)}>
             <LastSuccess cluster={cluster} type={type} />
           </td>
         ))}
+        <td data-label="Proof">
+          <BestProof proof={cluster.proof} isKnown={cluster.readAt !== null} />
+        </td>
         <td data-label="Next run">
           {nextRun ? (
             <RelativeTime time={nextRun} />
@@ -68,6 +68,51 @@ function ClusterRow({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }
         </td>
       </tr>
       <Troubles cluster={cluster} />
+    </>
+  );
+}
+
+function CoverCell({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }) {
+  if (cluster.scratch)
+    return (
+      <td class="dim" data-label="Protection">
+        not needed
+      </td>
+    );
+  const cover = coverOf(cluster);
+  return (
+    <td
+      class="cover"
+      data-label="Protection"
+      data-verdict={isWaived(cluster) ? "pending" : lookOf(cover)}
+      title={COVER_MEANING[cover]}
+    >
+      {isOld ? `was ${cover}` : cover}
+    </td>
+  );
+}
+
+/** The strongest level that was ever had. */
+function BestProof({ proof, isKnown }: { proof: ProofView; isKnown: boolean }) {
+  const { restoredAt, restoreSeconds, validatedAt, listedAt, drill } = proof;
+  const levels = Object.entries({ restored: restoredAt, validated: validatedAt, listed: listedAt });
+  const [level, time] = levels.find(([, at]) => at) ?? [];
+  return (
+    <>
+      {time ? (
+        <>
+          {`${level} `}
+          <RelativeTime time={time} />
+          {restoreSeconds !== null && `, in ${formatSpan(restoreSeconds * SECOND_MS)}`}
+        </>
+      ) : (
+        <span class="dim">{isKnown ? "none" : "unknown"}</span>
+      )}
+      {drill && (
+        <span class="drill" data-verdict={DRILL_LOOKS[drill.state].verdict} title={describeDrill(drill)}>
+          {`drill ${DRILL_LOOKS[drill.state].label}`}
+        </span>
+      )}
     </>
   );
 }
