@@ -1,5 +1,6 @@
 import type {
   AbandonView,
+  AuditPage,
   BackupSpec,
   BackupView,
   ClusterView,
@@ -48,7 +49,7 @@ export class Api {
     for (let next: string | null = ""; next !== null; ) {
       const page: { items: ClusterView[]; continue: string | null } = await this.#call(
         "GET",
-        `?limit=1000&nextRuns=1&${new URLSearchParams({ namespace, continue: next })}`,
+        `clusters?limit=1000&nextRuns=1&${new URLSearchParams({ namespace, continue: next })}`,
       );
       clusters.push(...page.items);
       next = page.continue;
@@ -57,15 +58,15 @@ export class Api {
   }
 
   cluster(key: string): Promise<ClusterView> {
-    return this.#call("GET", `/${key}?nextRuns=${MAX_COMING_RUNS}`);
+    return this.#call("GET", `clusters/${key}?nextRuns=${MAX_COMING_RUNS}`);
   }
 
   plan(key: string): Promise<PlanView> {
-    return this.#call("GET", `/${key}/plan`, SLOW);
+    return this.#call("GET", `clusters/${key}/plan`, SLOW);
   }
 
   resync(key: string): Promise<ClusterView> {
-    return this.#call("POST", `/${key}/resync?wait=true`, ACT);
+    return this.#call("POST", `clusters/${key}/resync?wait=true`, ACT);
   }
 
   async runs(key: string, task: TaskView, limit: number): Promise<RunView[]> {
@@ -85,48 +86,56 @@ export class Api {
   }
 
   snapshots(key: string, { table = "", refresh = false }): Promise<SnapshotList> {
-    return this.#call("GET", `/${key}/snapshots?${new URLSearchParams({ table, refresh: `${refresh}` })}`, SLOW);
+    return this.#call(
+      "GET",
+      `clusters/${key}/snapshots?${new URLSearchParams({ table, refresh: `${refresh}` })}`,
+      SLOW,
+    );
   }
 
   schema(key: string, tag: string, table = ""): Promise<SchemaView> {
     return this.#call(
       "GET",
-      `/${key}/snapshots/${encodeURIComponent(tag)}/schema?${new URLSearchParams({ table })}`,
+      `clusters/${key}/snapshots/${encodeURIComponent(tag)}/schema?${new URLSearchParams({ table })}`,
       SLOW,
     );
   }
 
   backups(key: string): Promise<JobList<BackupView>> {
-    return this.#call("GET", `/${key}/backups`);
+    return this.#call("GET", `clusters/${key}/backups`);
   }
 
   backUp(key: string, body: JobRequest<BackupSpec>): Promise<BackupView> {
-    return this.#call("POST", `/${key}/backups`, { ...ACT, body });
+    return this.#call("POST", `clusters/${key}/backups`, { ...ACT, body });
   }
 
   restores(key: string): Promise<JobList<RestoreView>> {
-    return this.#call("GET", `/${key}/restores`);
+    return this.#call("GET", `clusters/${key}/restores`);
   }
 
   checkRestore(key: string, body: JobRequest<RestoreSpec>): Promise<RestorePreview> {
-    return this.#call("POST", `/${key}/restores?dryRun=true`, { ...SLOW, body });
+    return this.#call("POST", `clusters/${key}/restores?dryRun=true`, { ...SLOW, body });
   }
 
   /** Under the preview's name, so that sending it again after a lost reply cannot restore twice. */
   restore({ namespace, name, spec }: RestorePreview): Promise<RestoreView> {
-    return this.#call("POST", `/${namespace}/${spec.cluster}/restores`, { ...ACT, body: { name, spec } });
+    return this.#call("POST", `clusters/${namespace}/${spec.cluster}/restores`, { ...ACT, body: { name, spec } });
   }
 
   continueRestore(key: string, name: string): Promise<RestoreView> {
-    return this.#call("POST", `/${key}/restores/${encodeURIComponent(name)}/continue`, ACT);
+    return this.#call("POST", `clusters/${key}/restores/${encodeURIComponent(name)}/continue`, ACT);
   }
 
   abandonRestore(key: string, name: string, { dryRun }: { dryRun: boolean }): Promise<AbandonView> {
     return this.#call(
       "POST",
-      `/${key}/restores/${encodeURIComponent(name)}/abandon?dryRun=${dryRun}`,
+      `clusters/${key}/restores/${encodeURIComponent(name)}/abandon?dryRun=${dryRun}`,
       dryRun ? SLOW : ACT,
     );
+  }
+
+  report(query: Record<string, string>): Promise<AuditPage> {
+    return this.#call("GET", `report?${new URLSearchParams(query)}`, SLOW);
   }
 
   async #call<Body>(method: string, path: string, call: Call = {}, retries = RATE_LIMIT_RETRIES): Promise<Body> {
@@ -154,7 +163,7 @@ export class Api {
     const signal = AbortSignal.timeout(patienceMs);
     try {
       const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
-      return await fetch(`v1/clusters${path}`, { method, signal, headers, body: JSON.stringify(body) });
+      return await fetch(`v1/${path}`, { method, signal, headers, body: JSON.stringify(body) });
     } catch {
       const reason = signal.aborted ? "the service did not answer in time" : "the service cannot be reached";
       throw new RequestFailure(isAct ? `${reason}, so the request may or may not have taken effect` : reason);
@@ -164,4 +173,4 @@ export class Api {
 
 /** By id, since a browser would resolve a name such as `..` before it sent the path, and not every name is unique. */
 const taskPath = (key: string, { type, id, name }: TaskView) =>
-  `/${key}/tasks/${type}/${encodeURIComponent(id ?? name)}`;
+  `clusters/${key}/tasks/${type}/${encodeURIComponent(id ?? name)}`;

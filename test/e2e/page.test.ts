@@ -1,12 +1,8 @@
-import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { findOnPath } from "../../dev/stack/programs.ts";
 import { DAY_MS, HOUR_MS } from "../../src/shared/time.ts";
+import { containing, executablePath, launchChromium, MARKUP, openPage } from "../support/browser.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 import { tokenWith } from "../support/users.ts";
-
-const MARKUP = "<img src=x onerror=alert(1)>";
-const executablePath = process.env.CHROMIUM || ["chromium", "chromium-browser"].map(findOnPath).find(Boolean);
 
 if (!executablePath) {
   test("the page in Chromium", ({ skip }) => {
@@ -32,10 +28,7 @@ describe.runIf(executablePath)("the page in Chromium", () => {
       locked: { backups: [{ ...NIGHTLY, location: ["s3:denied"] }] },
     };
     for (const [name, spec] of Object.entries(clusters)) await site.create({ name, ...spec });
-    [browser, service] = await Promise.all([
-      chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }),
-      site.start({}, { waitUntilReady: false }),
-    ]);
+    [browser, service] = await Promise.all([launchChromium(), site.start({}, { waitUntilReady: false })]);
     await service.waitUntil(service.isReady);
     for (const name of Object.keys(clusters)) await site.resync(name);
     const ago = (days) => ({ startedAt: new Date(Date.now() - days * DAY_MS) });
@@ -47,36 +40,8 @@ describe.runIf(executablePath)("the page in Chromium", () => {
   });
   afterAll(() => Promise.all([browser?.close(), ...cleanups.map((cleanup) => cleanup({ task: {} }))]));
 
-  /** Every test also holds the page to its origin, its policy, and no script error. */
-  async function open(
-    { onTestFinished },
-    fragment,
-    { token = site.kube.adminToken, url = service.url, ...options } = {},
-  ) {
-    const page = await browser.newPage(options);
-    page.setDefaultTimeout(20_000);
-    const [requests, faults] = [[], []];
-    page.on("request", (request) => requests.push(request.url()));
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("dialog", (dialog) => faults.push(`a script opened ${dialog.type()}`) && dialog.dismiss());
-    page.on("console", (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
-    onTestFinished(async () => {
-      await page.close();
-      expect(faults).toEqual([]);
-      expect(requests.filter((asked) => !asked.startsWith(`${url}/`))).toEqual([]);
-    });
-    await page.clock.install();
-    const response = await page.goto(`${url}/#${fragment}${token ? `&token=${token}` : ""}`);
-    return {
-      page,
-      requests,
-      response,
-      texts: (selector) => expect.poll(() => page.locator(selector).allTextContents()),
-      button: (name) => page.getByRole("button", { name, exact: true }),
-      focused: () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent),
-      refresh: () => page.clock.fastForward(21_000),
-    };
-  }
+  const open = (context, fragment, options) =>
+    openPage(browser, context, fragment, { token: site.kube.adminToken, url: service.url, ...options });
   const keys = (...names) => names.map((name) => site.key(name));
 
   test("takes the link's token, and lists the fleet worst first, with search and filters", async (context) => {
@@ -257,7 +222,6 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     };
     return { own, url, record };
   }
-  const containing = (...parts) => parts.map((part) => expect.stringContaining(part));
 
   test("says which clusters lack a backup, puts a backup's trouble first, and tells an outage once", async (context) => {
     const both = { backups: [NIGHTLY], repairs: [WEEKLY] };
@@ -275,7 +239,14 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     for (const name of ["db", "db-new", "old"]) await own.resync(name);
     const { page, texts, button, refresh } = await open(context, "", { url });
     const lists = (...names) => texts("tbody a").toEqual(names.map((name) => own.key(name)));
-    await texts(".tiles button").toEqual(["no backup 1", "none succeeded 1", "too old 1", "unknown 0", "protected 1"]);
+    await texts(".tiles button").toEqual([
+      "no backup 1",
+      "none succeeded 1",
+      "bad snapshot 0",
+      "too old 1",
+      "unknown 0",
+      "protected 1",
+    ]);
     await button("none succeeded 1").click();
     await lists("db-new");
     await texts(".reason").toEqual(containing("has not succeeded yet", cause, "a node is down"));
@@ -295,7 +266,7 @@ describe.runIf(executablePath)("the page in Chromium", () => {
     await refresh();
     await texts("main > .callout").toEqual([expect.stringMatching(/^Manager cannot be read for 3 clusters/)]);
     expect((await page.locator("main").textContent()).split(error)).toHaveLength(2);
-    await texts("tr:has-text('db-unread') [data-label]").toEqual(Array(4).fill("unknown"));
+    await texts("tr:has-text('db-unread') [data-label]").toEqual(Array(5).fill("unknown"));
     await page.getByRole("link", { name: own.key("db"), exact: true }).click();
     await texts(".protection h2").toEqual(["Protected"]);
     expect(await page.locator(".freshness time").getAttribute("datetime")).toBe(readAt);

@@ -1,8 +1,9 @@
-import { useCallback, useLayoutEffect } from "preact/hooks";
+import { useCallback, useLayoutEffect, useState } from "preact/hooks";
 import { type ClusterView, isTrouble, keyOf } from "../../../api/shapes.ts";
 import { Filter, Filters, ListingFooter, SearchBox } from "../../components/listing-controls.tsx";
 import { Screen } from "../../components/screen.tsx";
 import { worstFirst } from "../../components/verdicts.tsx";
+import { Button } from "../../components/widgets.tsx";
 import { count } from "../../count.ts";
 import { COVER_MEANING, COVERS, coverOf, lookOf } from "../../cover.ts";
 import { useFleetPlace } from "../../hooks/use-fleet-place.ts";
@@ -12,6 +13,7 @@ import { useSession } from "../../hooks/use-session.ts";
 import { linkTo, type Route } from "../../route.ts";
 import { FleetTable } from "./fleet-table.tsx";
 import { OutageBanner } from "./outage-banner.tsx";
+import { ReportDialog } from "./report-dialog.tsx";
 import { troublesOf } from "./troubles.ts";
 
 /** A drill's scratch cluster needs no protection, and no attention. */
@@ -59,6 +61,7 @@ export function FleetScreen({ route }: { route: Route }) {
     [place],
   );
 
+  const [isReporting, setIsReporting] = useState(false);
   const { data: clusters, isStale } = feed;
   return (
     <Screen
@@ -66,9 +69,22 @@ export function FleetScreen({ route }: { route: Route }) {
       feed={feed}
       readAt={clusters && oldestRead(clusters)}
       initialScrollY={place.scrollY}
-      aside={clusters && <Summary clusters={clusters} isOld={isStale} />}
+      aside={
+        clusters && (
+          <>
+            <Summary clusters={clusters} isOld={isStale} />
+            <Button label="Report" onPress={() => setIsReporting(true)} />
+          </>
+        )
+      }
     >
       {clusters && <Fleet clusters={clusters} route={route} isOld={isStale} />}
+      {clusters && isReporting && (
+        <ReportDialog
+          namespaces={[...new Set(clusters.map(({ namespace }) => namespace))].sort()}
+          onClose={() => setIsReporting(false)}
+        />
+      )}
     </Screen>
   );
 }
