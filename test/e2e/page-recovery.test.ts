@@ -138,6 +138,9 @@ describe.runIf(executablePath)("snapshots, restores and proof on the page", () =
     await page.route("**/v1/**", (route) => route.abort());
     await soon(".job .badge, .jobs .callout").toEqual(containing("cannot be reached", "was restoring tables"));
     await page.unrouteAll();
+    site.manager.inject({ kind: "status", status: 503, cluster: site.key("new") });
+    await soon(".job .badge, .job .message").toEqual(containing("was restoring tables", "waiting for Manager"));
+    site.manager.clearFaults();
     site.manager.holdRestore(site.key("new"));
     await soon(".job .badge, .jobs .callout").toEqual(["succeeded"]);
     expect(site.loaded()).toEqual(ALL_TABLES);

@@ -76,8 +76,10 @@ export function ClusterScreen({ clusterKey, route }: { clusterKey: string; route
         cluster && (
           <>
             <ClusterBadge cluster={cluster} isOld={isStale} />
-            <Button label="Back up now" whyOff={whyNot.backUp} onPress={() => setIsBackingUp(true)} />
-            <Button label="Resync" whyOff={whyNot.resync} onPress={resync} />
+            <div class="main-acts">
+              <Button label="Back up now" whyOff={whyNot.backUp} onPress={() => setIsBackingUp(true)} />
+              <Button label="Resync" whyOff={whyNot.resync} onPress={resync} />
+            </div>
           </>
         )
       }

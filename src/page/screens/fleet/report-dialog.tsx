@@ -60,7 +60,7 @@ export function ReportDialog({ namespaces, onClose }: { namespaces: string[]; on
           <fieldset class="fields" disabled={isBusy}>
             <TextField
               label="Period"
-              hint="Up to now: a length such as 90d, or a first day such as 2030-01-31."
+              hint="A length such as 90d, or a first day as YYYY-MM-DD."
               required
               value={scope.since}
               onChange={(since) => change({ since })}

@@ -60,7 +60,7 @@ export function BackupDialog({ cluster, onStarted, onClose }: BackupDialogProps)
           />
           <div role="alert">{error && <Callout kind="trouble">{`The request failed: ${error}`}</Callout>}</div>
           <footer>
-            <Button label="Cancel" onPress={close} />
+            <Button label={isBusy ? "Close" : "Cancel"} onPress={close} />
             <button type="submit" aria-disabled={isBusy}>
               Back up
             </button>

@@ -36,12 +36,13 @@ interface JobRowProps {
   job: Job;
   /** It is the restore that the cluster has not finished. */
   isOpen: boolean;
-  isOld: boolean;
+  isStale: boolean;
   acts: RestoreActs;
 }
 
-export function JobRow({ job, isOpen, isOld, acts }: JobRowProps) {
+export function JobRow({ job, isOpen, isStale, acts }: JobRowProps) {
   const { kind, name, status } = job;
+  const isOld = isStale || status.reason === "ManagerUnavailable";
   const look = lookOf(job);
   return (
     <li class="job" data-old={isOld}>

@@ -30,7 +30,7 @@ export function JobSection({ cluster, feed, acts }: JobSectionProps) {
   const listOf = (some: Job[]) => (
     <ul>
       {some.map((job) => (
-        <JobRow key={identityOf(job)} job={job} isOpen={isOpen(job)} isOld={feed.isStale} acts={acts} />
+        <JobRow key={identityOf(job)} job={job} isOpen={isOpen(job)} isStale={feed.isStale} acts={acts} />
       ))}
     </ul>
   );
