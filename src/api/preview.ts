@@ -13,7 +13,7 @@ import type { OperatorPresence } from "../kubernetes/operator.ts";
 import { SecretError } from "../kubernetes/secrets.ts";
 import type { NewManagerClient } from "../manager/client.ts";
 import type { Proposal } from "../manifests/proposal.ts";
-import { restartingFields } from "../manifests/restarts.ts";
+import { annotationsAfterApply, restartingFields } from "../manifests/restarts.ts";
 import type { Claims } from "../queue/claims.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf } from "../resources/names.ts";
@@ -53,8 +53,16 @@ export async function preview(uses: PreviewUses, name: ObjectName, proposal: Pro
   const effects = await sideEffects(uses, cluster, proposal.whole);
   const view = await previewOrBlocked(uses, cluster, proposal.policy);
   const { now, after } = effects.owner;
+  const shown = now === "operator" ? asHandOver(view) : view;
+  const lacksAnnotation =
+    proposal.whole &&
+    after === "service" &&
+    uses.operator.reasonToObserve({
+      releasedByOperator: isReleased(mappingAt(proposal.whole, "metadata", "annotations")),
+    });
   return {
-    ...(now === "operator" ? asHandOver(view) : view),
+    ...shown,
+    notices: [...shown.notices, ...(lacksAnnotation ? [NOT_COMMITTED] : [])],
     ...effects,
     error: now === after ? view.error : OWNER_CHANGES,
   };
@@ -63,6 +71,10 @@ export async function preview(uses: PreviewUses, name: ObjectName, proposal: Pro
 const OWNER_CHANGES =
   `the manifest changes the annotation ${RELEASE_ANNOTATION}, and with it who syncs the tasks; that deletes them from ` +
   "Manager, unless it is done with `scylla-task-sync handover`";
+
+const NOT_COMMITTED =
+  `the manifest lacks the annotation ${RELEASE_ANNOTATION}; an apply leaves it in place, but a tool that replaces ` +
+  "the object would remove it, so commit the lines that `scylla-task-sync handover` printed";
 
 type Effects = Pick<PlanView, "owner" | "restarts">;
 type TasksView = Omit<PlanView, keyof Effects>;
@@ -74,8 +86,8 @@ async function sideEffects(
 ): Promise<Effects> {
   const ownerIf = (releasedByOperator: boolean): SyncOwner =>
     uses.operator.reasonToObserve({ releasedByOperator }) ? "operator" : "service";
-  const after = ownerIf(file ? isReleased(mappingAt(file, "metadata", "annotations")) : cluster.releasedByOperator);
   const live = file && (await uses.clusters.readWhole(cluster));
+  const after = ownerIf(file ? isReleased(annotationsAfterApply(live ?? {}, file)) : cluster.releasedByOperator);
   if (!live) return { owner: { now: after, after }, restarts: [] };
   return { owner: { now: ownerIf(cluster.releasedByOperator), after }, restarts: restartingFields(live, file) };
 }

@@ -1,4 +1,5 @@
 import type { CheckedTask, FileProblem, Judgement } from "../manifests/findings.ts";
+import { MANAGER_TASK } from "../resources/manager-task.ts";
 import { describeTask } from "../resources/task-types.ts";
 import { counted, printable } from "../shared/text.ts";
 
@@ -25,10 +26,10 @@ export function renderJson({ checked }: Judgement): string {
   return asLines(elements.length ? ["[", ...elements, "]"] : ["[]"]);
 }
 
-export function renderText({ checked, warnings, clusterCount, managerTaskCount }: Judgement): string {
+export function renderText({ checked, warnings, clusterCount, otherKinds }: Judgement): string {
   const summary = [
     counted(clusterCount, "ScyllaCluster"),
-    ...(managerTaskCount ? [counted(managerTaskCount, "ScyllaDBManagerTask")] : []),
+    ...[...new Set(otherKinds)].map((kind) => counted(otherKinds.filter((other) => other === kind).length, kind)),
     counted(checked.filter(({ request }) => request).length, "valid task"),
     counted(checked.filter(({ error }) => error).length, "error"),
     counted(warnings.length, "warning"),
@@ -45,8 +46,11 @@ export function describeChecked({
   nextRuns = [],
   request,
 }: CheckedTask): string {
-  const subject = [cluster, type && describeTask({ type, name }), kind && `(${kind})`].filter(Boolean).join(" ");
+  const isJob = kind !== undefined && kind !== MANAGER_TASK.kind;
+  const parts = isJob ? [kind, name] : [cluster, type && describeTask({ type, name }), kind && `(${kind})`];
+  const subject = parts.filter(Boolean).join(" ");
   if (error) return [placeOf(error), "error", subject, error.message].filter(Boolean).join(": ");
+  if (isJob) return `${subject}: valid${nextRuns.length ? `, and next runs at ${nextRuns[0]}` : ""}`;
   if (request?.enabled === false) return `${subject}: suspended by its ScyllaTaskPolicy`;
   return `${subject}: ${nextRuns.join(", ") || "no run in the next five years"}`;
 }

@@ -29,11 +29,11 @@ export async function check(paths: string[], options: CheckOptions): Promise<num
   return failsOnWarnings || judgement.checked.some(({ error }) => error) ? 1 : 0;
 }
 
-const isEmpty = ({ clusters, policies, managerTasks, unrendered, errors }: ManifestFile): boolean =>
-  [clusters, policies, managerTasks, unrendered, errors].every((list) => list.length === 0);
+const isEmpty = ({ clusters, policies, managerTasks, jobs, unrendered, errors }: ManifestFile): boolean =>
+  [clusters, policies, managerTasks, jobs, unrendered, errors].every((list) => list.length === 0);
 
 const NOTHING_CHECKED =
-  "no ScyllaCluster, ScyllaTaskPolicy or ScyllaDBManagerTask was found, so nothing was checked; " +
+  "no ScyllaCluster, ScyllaDBManagerTask or object of scylla-task-sync.dev was found, so nothing was checked; " +
   "pass the files or folders that hold them, and render a chart or a kustomization first";
 
 const nothingChecked = (file: string): ManifestFile => ({

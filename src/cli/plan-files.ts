@@ -41,6 +41,7 @@ function narrow(file: ManifestFile, only: ObjectName): ManifestFile {
     ...file,
     clusters: file.clusters.filter(isIt),
     policies: file.policies.filter(isIt),
+    jobs: file.jobs.filter(({ namespace, spec }) => isIt({ namespace, name: String(spec.cluster) })),
     managerTasks: file.managerTasks.filter((task) => readManagerTask(task).cluster === keyOf(only)),
   };
 }

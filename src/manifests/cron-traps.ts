@@ -1,14 +1,27 @@
+import type { Path } from "../shared/json.ts";
 import { DAY_MS } from "../shared/time.ts";
+import type { Problem } from "../tasks/desired/problems.ts";
 import type { Task } from "../tasks/model.ts";
 import { writtenFields } from "../values/cron.ts";
 import { runsAtClockChanges } from "../values/schedule.ts";
+import { quote } from "../values/value-error.ts";
 
 // Crons that Manager takes, and that seldom mean what they were meant to. Each phrase follows the cron in a message.
 
 export function cronTraps(task: Task, now: number): string[] {
   if (!task.cron) return [];
-  const fields = writtenFields(task.cron);
-  return [paddedField(fields) ?? starredField(fields), clockChanges(task, now)].filter((trap) => trap !== undefined);
+  return [misspelling(task.cron), clockChanges(task, now)].filter((trap) => trap !== undefined);
+}
+
+/** For the cron of something that is no backup or repair. */
+export function spellingTraps(cron: string | undefined, path: Path): Problem[] {
+  const trap = cron && misspelling(cron);
+  return trap ? [{ path, message: `${path.slice(1).join(".")} ${quote(cron)} ${trap}` }] : [];
+}
+
+function misspelling(cron: string): string | undefined {
+  const fields = writtenFields(cron);
+  return paddedField(fields) ?? starredField(fields);
 }
 
 const isAny = (field = "") => field === "*" || field === "?";

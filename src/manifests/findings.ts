@@ -12,7 +12,7 @@ export interface FileProblem {
 export interface CheckedTask {
   file: string;
   cluster?: string;
-  /** Only for a ScyllaDBManagerTask. */
+  /** For a ScyllaDBManagerTask, and for an object that is no task, whose `name` is then `namespace/name`. */
   kind?: string;
   type?: TaskType;
   name?: string;
@@ -27,7 +27,8 @@ export interface Judgement {
   checked: CheckedTask[];
   warnings: FileProblem[];
   clusterCount: number;
-  managerTaskCount: number;
+  /** The kind of each object that is no ScyllaCluster or policy. */
+  otherKinds: string[];
 }
 
 export type InFile<Object> = Object & { file: string };

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { MANAGER_TASK } from "../resources/manager-task.ts";
-import { keyOf } from "../resources/names.ts";
+import { keyOf, type ObjectName } from "../resources/names.ts";
 import { TASK_POLICY } from "../resources/policy.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import type { TaskName } from "../resources/task-types.ts";
@@ -9,11 +9,12 @@ import { addToGroup } from "../shared/grouping.ts";
 import { type DesiredTask, desiredTasks, specError } from "../tasks/desired/desired-tasks.ts";
 import { unmatchedEntries } from "../tasks/desired/rules.ts";
 import { type CheckedTask, type FileProblem, type InFile, type Judgement, locate } from "./findings.ts";
+import { judgeJob, type Neighbours } from "./judge-jobs.ts";
 import { type JudgedManagerTask, judgeManagerTask } from "./judge-manager-tasks.ts";
 import { describeCreation, errorOf, planCreation, refusalOf } from "./judge-tasks.ts";
 import { lintMaxAge, lintRetentionDays, lintSchedules, type NewTask } from "./lint.ts";
 import type { ClusterManifest, Manifests, PolicyManifest } from "./objects.ts";
-import { entryProblems, policyProblems } from "./policy-problems.ts";
+import { entryProblems, judgeVerify, policyProblems } from "./policy-problems.ts";
 import { everyEditRestarts } from "./restarts.ts";
 import { unknownTaskFields } from "./unknown-fields.ts";
 import { webhookRefusals } from "./webhook.ts";
@@ -51,7 +52,12 @@ export function judge(files: ManifestFile[], now: number): Judgement {
   );
   const managerTasksIn = groupByCluster(managerTasks, targetOf, clusterScopes);
   const clusterCount = files.reduce((count, { clusters }) => count + clusters.length, 0);
-  const judgement: Judgement = { checked: [], warnings: [], clusterCount, managerTaskCount: managerTasks.length };
+  const otherKinds = [
+    ...managerTasks.map(() => MANAGER_TASK.kind),
+    ...files.flatMap(({ jobs }) => jobs.map(({ kind }) => kind)),
+  ];
+  const judgement: Judgement = { checked: [], warnings: [], clusterCount, otherKinds };
+  const familiesIn = new Map<string, Family>();
 
   for (const { file, clusters, errors, unrendered, warnings } of files) {
     for (const { line, message } of [...errors, ...unrendered]) {
@@ -62,17 +68,37 @@ export function judge(files: ManifestFile[], now: number): Judgement {
       const scopes = scopesOf(keyOf(cluster), file);
       const policy = scopes.map((scope) => policiesIn.get(scope)?.at(-1)).find(Boolean);
       const managerTasks = lastOfEachName(scopes.toReversed().flatMap((scope) => managerTasksIn.get(scope) ?? []));
-      judgeCluster({ cluster: { ...cluster, file }, policy, managerTasks }, now, judgement);
+      const family = { cluster: { ...cluster, file }, policy, managerTasks };
+      for (const scope of scopes) familiesIn.set(scope, family);
+      judgeCluster(family, now, judgement);
     }
   }
 
   for (const policy of policies) judgePolicy(policy, clusterScopes.has(keyOf(policy)), judgement);
   const alone = [...managerTasksIn].filter(([scope]) => !clusterScopes.has(scope));
   const warnings = alone.flatMap(([, tasks]) => lintSchedules(createdOf(lastOfEachName(tasks)), now));
+  const jobs = files.flatMap(({ file, jobs }) =>
+    jobs.map((job) => judgeJob({ ...job, file }, neighboursOf(file, familiesIn, policies), now)),
+  );
   return {
     ...judgement,
-    checked: [...judgement.checked, ...managerTasks.map(({ checked }) => checked)],
-    warnings: withoutRepeats([...judgement.warnings, ...warnings]),
+    checked: [...judgement.checked, ...[...managerTasks, ...jobs].flatMap(({ checked }) => checked)],
+    warnings: withoutRepeats([...judgement.warnings, ...warnings, ...jobs.flatMap((job) => job.warnings)]),
+  };
+}
+
+function neighboursOf(file: string, familiesIn: Map<string, Family>, policies: JudgedPolicy[]): Neighbours {
+  const familyOf = (name: ObjectName) =>
+    scopesOf(keyOf(name), file)
+      .map((scope) => familiesIn.get(scope))
+      .find(Boolean);
+  return {
+    policyOf: (name) => familyOf(name)?.policy ?? policies.findLast((policy) => keyOf(policy) === keyOf(name)),
+    backupsOf(name) {
+      const family = familyOf(name);
+      const others = family?.managerTasks.flatMap(({ desired }) => (desired?.type === "backup" ? desired : [])) ?? [];
+      return family && [...new Set([...family.cluster.spec.backups, ...others].map((task) => String(task.name)))];
+    },
   };
 }
 
@@ -115,7 +141,9 @@ function judgeEntries(policy: InFile<PolicyManifest>): JudgedPolicy {
 }
 
 function judgePolicy(policy: JudgedPolicy, hasCluster: boolean, { checked, warnings }: Judgement): void {
-  for (const problem of [...policy.unknownFields, ...policyProblems(policy.spec)]) {
+  const verify = judgeVerify(policy.spec);
+  for (const warning of verify.warnings) warnings.push(locate(policy, warning));
+  for (const problem of [...policy.unknownFields, ...policyProblems(policy.spec), ...verify.errors]) {
     checked.push({ file: policy.file, cluster: keyOf(policy), error: locate(policy, problem) });
   }
   if (policy.isJoined) return;

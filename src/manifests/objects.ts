@@ -1,3 +1,5 @@
+import { SCYLLA_BACKUP } from "../resources/backup.ts";
+import { RESTORE_DRILL } from "../resources/drill.ts";
 import { apiVersionOf } from "../resources/kind.ts";
 import { MANAGER_TASK } from "../resources/manager-task.ts";
 import type { ObjectName } from "../resources/names.ts";
@@ -6,6 +8,7 @@ import type { WholeCluster } from "../resources/pod-metadata.ts";
 import { mappingAt } from "../resources/pod-metadata.ts";
 import type { PolicySpec } from "../resources/policy.ts";
 import { TASK_POLICY } from "../resources/policy.ts";
+import { SCYLLA_RESTORE } from "../resources/restore.ts";
 import type { ClusterSpec, TaskSpec } from "../resources/scylla-cluster.ts";
 import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import type { TaskType } from "../resources/task-types.ts";
@@ -18,7 +21,7 @@ import { quote } from "../values/value-error.ts";
 import { type Document, MAX_ALIASED_VALUES, readDocument, splitDocuments } from "./documents.ts";
 import { type LineProblem, ManifestError } from "./manifest-error.ts";
 import { nearest } from "./spelling.ts";
-import { strayLists, unknownManagerTaskFields, unknownPolicyFields } from "./unknown-fields.ts";
+import { strayLists, unknownJobFields, unknownManagerTaskFields, unknownPolicyFields } from "./unknown-fields.ts";
 import { IN_A_PATCH, patchFilesOf, unrenderedTasks } from "./unrendered.ts";
 
 export { ManifestError };
@@ -36,10 +39,14 @@ export type ClusterManifest = Manifest<ClusterSpec> & { whole: WholeCluster };
 export type PolicyManifest = Manifest<PolicySpec>;
 export type ManagerTaskManifest = Manifest<Mapping> & { metadata: Mapping };
 
+const JOB_KINDS = [SCYLLA_BACKUP, SCYLLA_RESTORE, RESTORE_DRILL];
+export type JobManifest = Manifest<Mapping> & { kind: (typeof JOB_KINDS)[number]["kind"] };
+
 export interface Manifests {
   clusters: ClusterManifest[];
   policies: PolicyManifest[];
   managerTasks: ManagerTaskManifest[];
+  jobs: JobManifest[];
   /** Tasks that are in no manifest yet, and so cannot be judged. */
   unrendered: LineProblem[];
   /** What a kustomization names as patches. */
@@ -49,15 +56,15 @@ export interface Manifests {
 }
 
 export function noManifests(): Manifests {
-  return { clusters: [], policies: [], managerTasks: [], unrendered: [], patchFiles: [], warnings: [] };
+  return { clusters: [], policies: [], managerTasks: [], jobs: [], unrendered: [], patchFiles: [], warnings: [] };
 }
 
 /** The objects in a patch are only parts, so none is judged, and those that say something of tasks are unrendered. */
-export function asPatch({ clusters, policies, managerTasks, unrendered }: Manifests): Manifests {
+export function asPatch({ clusters, policies, managerTasks, jobs, unrendered }: Manifests): Manifests {
   const withTasks = clusters.filter(
     ({ spec, unknownFields }) => unknownFields.length > 0 || TASK_LISTS.some((list) => spec[list].length > 0),
   );
-  const lines = [...withTasks, ...policies, ...managerTasks].map(({ lineOf }) => lineOf(["spec"]));
+  const lines = [...withTasks, ...policies, ...managerTasks, ...jobs].map(({ lineOf }) => lineOf(["spec"]));
   const all = [...unrendered.map(({ line }) => line), ...lines];
   return { ...noManifests(), unrendered: all.map((line) => ({ line, message: IN_A_PATCH })) };
 }
@@ -83,13 +90,15 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
       found.errors.push(error);
     }
   };
-  const count = () => found.clusters.length + found.policies.length + found.managerTasks.length;
+  const count = () => found.clusters.length + found.policies.length + found.managerTasks.length + found.jobs.length;
   let isAboutScylla = false;
 
   function collect(value: unknown, lineOf: Document["lineOf"]): void {
     const object = isMapping(value) ? value : {};
     const kind = kindOf(object, lineOf);
-    if (kind === SCYLLA_CLUSTER.kind) found.clusters.push(readCluster(object, lineOf, defaultNamespace));
+    const job = JOB_KINDS.find((candidate) => candidate.kind === kind);
+    if (job) found.jobs.push({ ...readJob(object, lineOf, defaultNamespace), kind: job.kind });
+    else if (kind === SCYLLA_CLUSTER.kind) found.clusters.push(readCluster(object, lineOf, defaultNamespace));
     else if (kind === TASK_POLICY.kind) found.policies.push(readPolicy(object, lineOf, defaultNamespace));
     else if (kind === MANAGER_TASK.kind) found.managerTasks.push(readManagerTask(object, lineOf, defaultNamespace));
     else if (kind.endsWith("List") && Array.isArray(object.items)) collectItems(object, kind, lineOf);
@@ -126,7 +135,7 @@ export function scanManifests(text: string, defaultNamespace = "default"): Manif
   return found;
 }
 
-const OUR_KINDS = [SCYLLA_CLUSTER, TASK_POLICY, MANAGER_TASK].map((ours) => ({
+const OUR_KINDS = [SCYLLA_CLUSTER, TASK_POLICY, MANAGER_TASK, ...JOB_KINDS].map((ours) => ({
   kind: ours.kind,
   apiVersion: apiVersionOf(ours),
 }));
@@ -140,16 +149,18 @@ function kindOf(object: Mapping, lineOf: Document["lineOf"]): string {
       throw new ManifestError(`a ${kind} needs apiVersion ${ours.apiVersion}`, lineOf(["apiVersion"]));
     }
     if (hasVersion && kind !== ours.kind && isMeantAs(ours.kind, kind)) {
-      throw new ManifestError(`${ours.apiVersion} has no kind ${quote(kind)}; expected ${ours.kind}`, lineOf(["kind"]));
+      const kinds = OUR_KINDS.filter(({ apiVersion }) => apiVersion === ours.apiVersion).map(({ kind }) => kind);
+      const expected = nearest(kind, kinds) ?? kinds.join(" or ");
+      throw new ManifestError(`${ours.apiVersion} has no kind ${quote(kind)}; expected ${expected}`, lineOf(["kind"]));
     }
   }
   return kind;
 }
 
-/** Only a ScyllaDBManagerTask shares its apiVersion with other kinds. */
+/** Only a ScyllaDBManagerTask shares its apiVersion with kinds that are not ours. */
 function isMeantAs(ours: string, kind: string): boolean {
   if (ours === MANAGER_TASK.kind) return kind === "" || nearest(kind, [ours]) !== undefined;
-  return kind !== `${ours}List` && !OUR_KINDS.some((other) => other.kind === kind);
+  return !OUR_KINDS.some((other) => other.kind === kind || `${other.kind}List` === kind);
 }
 
 function readCluster(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): ClusterManifest {
@@ -176,6 +187,13 @@ function readManagerTask(object: Mapping, lineOf: Document["lineOf"], defaultNam
   const manifest = readObject(object, lineOf, defaultNamespace);
   const unknownFields = unknownManagerTaskFields(object, manifest.spec);
   return { ...manifest, metadata: object.metadata as Mapping, unknownFields };
+}
+
+function readJob(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string): Manifest<Mapping> {
+  // A pipeline lets `kubectl create` name each one.
+  const metadata = mappingAt(object, "metadata");
+  const named = { ...object, metadata: { name: metadata.generateName, ...metadata } };
+  return { ...readObject(named, lineOf, defaultNamespace), unknownFields: unknownJobFields(object) };
 }
 
 function readObject(object: Mapping, lineOf: Document["lineOf"], defaultNamespace: string) {

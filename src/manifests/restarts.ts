@@ -10,10 +10,17 @@ const NOT_IN_PODS = new Set<string>([
   ...["podMetadata", "members", "automaticOrphanedNodeCleanup", "genericUpgrade", "minReadySeconds"],
 ]);
 
+function lastAppliedTo(live: WholeCluster): WholeCluster | undefined {
+  const lastApplied = mappingAt(live, "metadata", "annotations")[LAST_APPLIED];
+  return typeof lastApplied === "string" ? parseJson<WholeCluster>(lastApplied) : undefined;
+}
+
+export const annotationsAfterApply = (live: WholeCluster, file: WholeCluster): Mapping =>
+  merged([live, lastAppliedTo(live), file], "metadata", "annotations");
+
 /** The fields by which applying a manifest would restart the database. */
 export function restartingFields(live: WholeCluster, file: WholeCluster): string[] {
-  const lastApplied = mappingAt(live, "metadata", "annotations")[LAST_APPLIED];
-  const earlier = typeof lastApplied === "string" ? parseJson<WholeCluster>(lastApplied) : undefined;
+  const earlier = lastAppliedTo(live);
   const applied = {
     metadata: Object.fromEntries(METADATA_PARTS.map((part) => [part, merged([live, earlier, file], "metadata", part)])),
     spec: {

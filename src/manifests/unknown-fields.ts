@@ -37,7 +37,14 @@ export const unknownPolicyFields = (object: Mapping, spec: Mapping): Problem[] =
   ...unknownFields(spec, ["spec"], POLICY_SPEC_FIELDS),
   ...unknownFields(spec.expect, ["spec", "expect"], EXPECT_FIELDS),
   ...unknownFields(spec.cql, ["spec", "cql"], CQL_FIELDS),
+  ...unknownFields(spec.verify, ["spec", "verify"], ["cron", "timezone"]),
 ];
+
+/** But for those in its spec. */
+export const unknownJobFields = (object: Mapping): Problem[] =>
+  unknownFields(object, [], OBJECT_FIELDS, (field) =>
+    nearest(field, OBJECT_FIELDS) ? undefined : "is it meant for spec?",
+  );
 
 const MANAGER_TASK_SPEC_FIELDS = ["scyllaDBClusterRef", "type", ...TASK_TYPES];
 
@@ -61,10 +68,14 @@ function unknownFields(
   return keysOf(object)
     .filter((field) => !known.includes(field))
     .map((field) => {
-      const meant = nearest(field, known);
-      const hint = homeOf?.(field) ?? (meant ? `did you mean ${meant}?` : `expected one of ${known.join(", ")}`);
+      const hint = homeOf?.(field) ?? spellingHint(field, known);
       return { path: [...path, field], message: `unknown field ${quote(field)}; ${hint}` };
     });
+}
+
+export function spellingHint(field: string, known: readonly string[]): string {
+  const meant = nearest(field, known);
+  return meant ? `did you mean ${meant}?` : `expected one of ${known.join(", ")}`;
 }
 
 const isListLike = memoise(

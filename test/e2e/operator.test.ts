@@ -76,6 +76,15 @@ describe("beside Scylla Operator", () => {
 
     await site.send("PATCH", clusterPath(site.namespace, "db"), { metadata: { annotations: RELEASED } });
     await site.inSync();
+
+    // Until the annotation is in Git, an apply leaves it alone. From then on, an apply would remove it.
+    const file = (annotations) =>
+      site.read().then((cluster) => JSON.stringify({ ...cluster, metadata: { name: "db", annotations } }));
+    const plan = async () => (await site.api("POST", `/v1/clusters/${site.key()}/plan`, { body: await file({}) })).body;
+    expect(await plan()).toMatchObject({ error: null, notices: [expect.stringContaining("lacks the annotation")] });
+    const applied = { "kubectl.kubernetes.io/last-applied-configuration": await file(RELEASED) };
+    await site.send("PATCH", clusterPath(site.namespace, "db"), { metadata: { annotations: applied } });
+    expect(await plan()).toMatchObject({ error: expect.stringContaining("handover"), owner: { after: "operator" } });
   });
 
   test("a policy gives credentials with no hand-over, and a plan tells what one would change", async (context) => {
