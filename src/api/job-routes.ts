@@ -58,7 +58,7 @@ export function jobRoutes(service: Service, auth: Auth): Router {
     response: Response,
     plural: "backups" | "restores",
     read: (spec: unknown) => ReadSpec<Spec>,
-    isDryRun = false,
+    isDryRun: boolean,
   ) => {
     const { name: cluster, user, uses, fleet } = await admit(request, "read");
     const { kind } = uses.jobs[plural];
@@ -96,7 +96,9 @@ export function jobRoutes(service: Service, auth: Auth): Router {
   }
 
   router.post(`${CLUSTER}/backups`, async (request, response) => {
-    response.status(201).json(jobView((await create(request, response, "backups", readBackupSpec)).job));
+    const isDryRun = flagParameter(request, "dryRun");
+    const { job } = await create(request, response, "backups", readBackupSpec, isDryRun);
+    response.status(isDryRun ? 200 : 201).json(jobView(job));
   });
 
   router.post(`${CLUSTER}/restores`, async (request, response) => {

@@ -25,12 +25,28 @@ export class Unavailable extends Error {}
 /** The service knows no such cluster or task. */
 export class NotFound extends Error {}
 
-const errorFor = (status: number) => (status >= 502 ? Unavailable : status === 404 ? NotFound : Error);
+/** A backup or a restore cannot be done or, with `wouldWait`, not yet. */
+export class Refused extends Error {
+  constructor(
+    readonly detail: string,
+    readonly wouldWait: boolean,
+  ) {
+    super(detail);
+  }
+}
+
+function errorFor(status: number, body: string): Error {
+  const { title, detail, wouldWait } = JSON.parse(body);
+  if (wouldWait !== undefined) return new Refused(detail, wouldWait);
+  const Kind = status >= 502 || status === 429 ? Unavailable : status === 404 ? NotFound : Error;
+  return new Kind(`${title}: ${detail}`);
+}
 
 export class ApiClient {
   private constructor(
     private readonly server: URL,
-    private readonly token: string,
+    private token: string,
+    private readonly readToken: () => Promise<string>,
     private readonly http: HttpClient,
     private readonly timeoutMs: number,
   ) {}
@@ -40,7 +56,8 @@ export class ApiClient {
     const timeoutMs = readTimeout(options.requestTimeout, "--request-timeout");
     const ca = options.certificateAuthority ? readAuthority(options.certificateAuthority) : undefined;
     const http = new HttpClient(server, { connect: { ca, timeout: 0 } });
-    return new ApiClient(server, await chooseToken(server, options), http, timeoutMs);
+    const readToken = () => chooseToken(server, options);
+    return new ApiClient(server, await readToken(), readToken, http, timeoutMs);
   }
 
   async call<Reply>(method: "GET" | "POST" | "DELETE", path: string, call: CallOptions = {}): Promise<Reply> {
@@ -49,13 +66,9 @@ export class ApiClient {
         throw new Unavailable(`no answer from ${this.server.origin}: ${this.#explain(error)}`);
       });
       if (status < 300 && type === "application/json") return JSON.parse(body);
-      if (type !== "application/problem+json") {
-        throw new Error(`${this.server.origin} answered ${status}, and not as scylla-task-sync does; check --server`);
-      }
-      if (status !== 429 || attempt === ATTEMPTS_WHEN_LIMITED) {
-        const { title, detail } = JSON.parse(body);
-        throw new (errorFor(status))(`${title}: ${detail}`);
-      }
+      if (type !== "application/problem+json") throw this.#strangeAnswer(status);
+      if (status === 401 && attempt === 1 && (await this.#renewToken())) continue;
+      if (status !== 429 || attempt === ATTEMPTS_WHEN_LIMITED) throw errorFor(status, body);
       await sleep(RATE_LIMIT_PAUSE_MS);
     }
   }
@@ -77,6 +90,19 @@ export class ApiClient {
       next = page.continue ?? undefined;
     } while (next);
     return clusters;
+  }
+
+  /** A restore can outlast the token that a kubeconfig's plugin gives. Returns whether there is a new one. */
+  async #renewToken(): Promise<boolean> {
+    const expired = this.token;
+    this.token = await this.readToken().catch(() => expired);
+    return this.token !== expired;
+  }
+
+  /** While the service restarts, a proxy before it answers in its place. */
+  #strangeAnswer(status: number): Error {
+    const message = `${this.server.origin} answered ${status}, and not as scylla-task-sync does; check --server`;
+    return status >= 502 ? new Unavailable(message) : new Error(message);
   }
 
   async #send(method: string, path: string, { query = {}, body }: CallOptions) {

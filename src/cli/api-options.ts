@@ -1,5 +1,7 @@
+import type { Kind } from "../resources/kind.ts";
 import type { ObjectName } from "../resources/names.ts";
 import { parseKey } from "../resources/names.ts";
+import { SCYLLA_CLUSTER } from "../resources/scylla-cluster.ts";
 import { messageOf } from "../shared/log.ts";
 import { isLoopback } from "../shared/loopback.ts";
 
@@ -7,7 +9,7 @@ import { isLoopback } from "../shared/loopback.ts";
 export interface ApiOptions {
   namespace?: string;
   allNamespaces?: boolean;
-  output?: "json" | "wide";
+  output?: "json" | "wide" | "yaml";
   server?: string;
   token?: string;
   kubeconfig?: string;
@@ -73,14 +75,17 @@ export const chooseScope = async (options: ApiOptions): Promise<string | undefin
   options.allNamespaces ? undefined : chooseNamespace(options);
 
 /** From `NAME`, or from `NAMESPACE/NAME` as messages and Manager spell it. */
-export async function chooseCluster(argument: string, options: ApiOptions): Promise<ObjectName> {
-  if (options.allNamespaces) throw new Error("a ScyllaCluster cannot be named across all namespaces; use -n, not -A");
+export async function chooseObject({ kind }: Kind, argument: string, options: ApiOptions): Promise<ObjectName> {
+  if (options.allNamespaces) throw new Error(`a ${kind} cannot be named across all namespaces; use -n, not -A`);
   const key = argument.includes("/") ? argument : `${await chooseNamespace(options)}/${argument}`;
   const name = parseKey(key);
-  if (!name) throw new Error(`no ScyllaCluster can have the namespace and name ${JSON.stringify(key)}`);
+  if (!name) throw new Error(`no ${kind} can have the namespace and name ${JSON.stringify(key)}`);
   requireNamespace(name, options);
   return name;
 }
+
+export const chooseCluster = (argument: string, options: ApiOptions): Promise<ObjectName> =>
+  chooseObject(SCYLLA_CLUSTER, argument, options);
 
 export function requireNamespace({ namespace, name }: ObjectName, options: ApiOptions): void {
   if (!options.namespace || options.namespace === namespace) return;

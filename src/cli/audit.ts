@@ -11,7 +11,7 @@ import { counted } from "../shared/text.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, chooseScope, EXIT } from "./api-options.ts";
 import { printLines, printTable, printToStderr, sayNoneFound, sayUnlisted } from "./api-output.ts";
-import { bar } from "./follow-run.ts";
+import { bar } from "./follow.ts";
 
 type AuditOptions = Omit<ApiOptions, "output"> & { since: string; output: AuditFormat | "table" };
 

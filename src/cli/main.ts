@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../shared/log.ts";
 import { asLines } from "./check-output.ts";
+import { addRecoveryCommands } from "./recovery-commands.ts";
 
 // Each subcommand imports its own code, so that none pays for another's libraries.
 const program = new Command("scylla-task-sync")
@@ -20,7 +21,9 @@ program
 
 program
   .command("check")
-  .description("judge the tasks in manifests, with no cluster; exits 1 on any error, or if it finds nothing to check")
+  .description(
+    "judge the tasks, backups, restores and drills in manifests, with no cluster; exits 1 on any error, or if it finds nothing to check",
+  )
   .argument("<path...>", "YAML or JSON files, folders of them, or - for standard input")
   .option("--json", "print an array with an element for each task")
   .option("--strict", "exit 1 on a warning too")
@@ -87,6 +90,8 @@ serviceCommand(program, "report [name]", "sum up backups, validations and drills
     process.exitCode = await audit(name, options);
   });
 
+addRecoveryCommands((usage, description) => serviceCommand(program, usage, description));
+
 serviceCommand(program, "handover [name]", "take tasks over from Scylla Operator, with their ids; exits 2 on a refusal")
   .option("-A, --all-namespaces", "every ScyllaCluster; needed up to Operator 1.17")
   .option("--back", "give them back to the Operator")
@@ -98,7 +103,7 @@ serviceCommand(program, "handover [name]", "take tasks over from Scylla Operator
     process.exitCode = await handover(name, options);
   });
 
-const tasks = program.command("task").description("act on one backup or repair");
+const tasks = program.command("task").description("act on one backup, repair or validation");
 
 const taskCommand = (action: string, description: string) =>
   apiCommand(tasks, action, description)
@@ -114,6 +119,13 @@ taskCommand("run", "start a fresh run now")
     const { runAndWait, steerTask } = await import("./task.ts");
     if (options.wait) process.exitCode = await runAndWait(name, referenceOf(first, second), options);
     else await steerTask("run", name, referenceOf(first, second), options);
+  });
+
+taskCommand("history", "show its runs, newest first")
+  .option("--limit <runs>", "how many; 20 by default")
+  .action(async (name, first, second, options) => {
+    const { showHistory } = await import("./task.ts");
+    await showHistory(name, referenceOf(first, second), options);
   });
 
 for (const [action, description] of [

@@ -1,37 +1,14 @@
-import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
-import { join } from "node:path";
-import { describe, inject, test } from "vitest";
-import { parse, stringify } from "yaml";
+import { describe, test } from "vitest";
+import { stringify } from "yaml";
 import { createCluster } from "../../dev/stack/clusters.ts";
 import { chooseToken } from "../../src/cli/api-options.ts";
+import { cells, commandLine, kubeconfigFor, writeKubeconfig } from "../support/command-line.ts";
 import { NIGHTLY, openSite, useStack, WEEKLY } from "../support/stack.ts";
 import { borrowedTls, tokenWith } from "../support/users.ts";
 
 const stack = useStack();
-
-/** Runs the built program with no settings but these. The server is always given, since the default is not ours. */
-const commandLine =
-  (server, env) =>
-  (args, input = "") =>
-    new Promise((resolve) => {
-      const options = { env: { HOME: stack.kube.dir, SCYLLA_TASK_SYNC_URL: server, ...env } };
-      const argv = [inject("program"), ...(Array.isArray(args) ? args : args.split(" "))];
-      const child = execFile(process.execPath, argv, options, (error, stdout, stderr) =>
-        resolve({ code: error?.code ?? 0, stdout, stderr }),
-      );
-      child.stdin.on("error", () => {}).end(input);
-    });
-
-function writeKubeconfig(name, change) {
-  const config = parse(readFileSync(stack.kube.kubeconfig, "utf8"));
-  change(config);
-  const file = join(stack.kube.dir, name);
-  writeFileSync(file, stringify(config));
-  return file;
-}
 
 /** A synced cluster `db`, and a command line whose kubeconfig has its namespace and the administrator's token. */
 async function openCli(context, cluster, env = () => ({})) {
@@ -39,17 +16,9 @@ async function openCli(context, cluster, env = () => ({})) {
   await site.create(cluster);
   const { url } = await site.start(env(site));
   await site.resync();
-  const KUBECONFIG = writeKubeconfig(site.namespace, ({ contexts }) => {
-    contexts[0].context.namespace = site.namespace;
-  });
-  return { site, url, cli: commandLine(url, { KUBECONFIG }) };
+  const KUBECONFIG = kubeconfigFor(stack, site);
+  return { site, url, cli: commandLine(stack, url, { KUBECONFIG }) };
 }
-
-const cells = (table) =>
-  table
-    .trimEnd()
-    .split("\n")
-    .map((line) => line.split(/ {3,}/));
 
 describe.concurrent("the command line", () => {
   test("status shows tables or JSON, and its exit code tells of trouble", async (context) => {
@@ -64,7 +33,7 @@ describe.concurrent("the command line", () => {
     });
     await site.api("POST", `/v1/clusters/${other}/x/resync?wait=true`);
     const lister = await tokenWith(site.kube, { verb: "list", namespace: site.namespace });
-    const asLister = commandLine(url, { SCYLLA_TASK_SYNC_TOKEN: lister });
+    const asLister = commandLine(stack, url, { SCYLLA_TASK_SYNC_TOKEN: lister });
 
     const own = await cli("status");
     expect(own).toMatchObject({ code: 0, stderr: "" });
@@ -223,7 +192,7 @@ describe.concurrent("the command line", () => {
     await site.create({ backups: [NIGHTLY] });
     const { url } = await site.start(borrowedTls(kube), { waitUntilReady: false });
     await site.inSync();
-    const cli = commandLine(url.replace("http:", "https:"), { SCYLLA_TASK_SYNC_TOKEN: kube.adminToken });
+    const cli = commandLine(stack, url.replace("http:", "https:"), { SCYLLA_TASK_SYNC_TOKEN: kube.adminToken });
     await expect.poll(async () => (await cli(`status -A --certificate-authority ${kube.caFile}`)).code).toBe(0);
     expect(await cli("status -A")).toMatchObject({
       code: 1,
@@ -244,7 +213,9 @@ describe.concurrent("the command line", () => {
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => server.close());
-    const cli = commandLine(`http://127.0.0.1:${server.address().port}/prefix/`, { SCYLLA_TASK_SYNC_TOKEN: "t" });
+    const cli = commandLine(stack, `http://127.0.0.1:${server.address().port}/prefix/`, {
+      SCYLLA_TASK_SYNC_TOKEN: "t",
+    });
 
     expect(JSON.parse((await cli("status -A -o json")).stdout).items).toMatchObject([{ name: "a" }, { name: "b" }]);
     expect(asked.at(-1)).toBe("/prefix/v1/clusters?limit=1000&continue=next");
@@ -268,7 +239,7 @@ describe.concurrent("the command line", () => {
     await expect(choose("http://127.0.0.1", { token: "" })).rejects.toThrow("the token is empty");
     await expect(choose("http://127.0.0.1", { token: "Bearer x" })).rejects.toThrow("pass the token alone");
 
-    const certificateOnly = writeKubeconfig("certificate-only", ({ users }) => {
+    const certificateOnly = writeKubeconfig(stack, "certificate-only", ({ users }) => {
       users[0].user = { "client-certificate": caFile, "client-key": borrowedTls(stack.kube).TLS_KEY_FILE };
     });
     const choice = choose("http://127.0.0.1", { kubeconfig: certificateOnly });
