@@ -133,10 +133,3 @@ export function relativeTime(at: string): string {
   const span = `${Math.floor(Math.abs(offsetMs) / size)}${unit}`;
   return offsetMs > 0 ? `in ${span}` : `${span} ago`;
 }
-
-const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-
-export function roundedSize(bytes: number): string {
-  const power = SIZE_UNITS.findLastIndex((_, index) => index === 0 || bytes >= 1024 ** index);
-  return `${Number((bytes / 1024 ** power).toFixed(1))}${SIZE_UNITS[power]}`;
-}

@@ -2,10 +2,11 @@ import type { RestorePreview, RestoreSpec, RestoreView } from "../api/shapes.ts"
 import type { ObjectName } from "../resources/names.ts";
 import { keyOf, parseKey } from "../resources/names.ts";
 import { SCYLLA_RESTORE } from "../resources/restore.ts";
+import { formatSize } from "../shared/size.ts";
 import { counted } from "../shared/text.ts";
 import { ApiClient, Refused } from "./api-client.ts";
 import { chooseCluster, EXIT } from "./api-options.ts";
-import { printJson, printLines, printToStderr, relativeTime, roundedSize } from "./api-output.ts";
+import { printJson, printLines, printToStderr, relativeTime } from "./api-output.ts";
 import { agrees, requireSomeoneToAsk } from "./ask.ts";
 import { follow } from "./follow.ts";
 import type { JobKind, JobOptions } from "./jobs.ts";
@@ -118,7 +119,7 @@ function describePreview({ namespace, spec, status }: RestorePreview): string[] 
   return [
     `Into:      ${keyOf({ namespace, name: spec.cluster })}`,
     `From:      ${status.sourceCluster ?? `the cluster id ${status.sourceClusterId}`}, in ${location.join(", ")}`,
-    `Snapshot:  ${status.snapshotTag}, taken ${takenAt} (${relativeTime(takenAt)}), ${roundedSize(status.size ?? 0)}`,
+    `Snapshot:  ${status.snapshotTag}, taken ${takenAt} (${relativeTime(takenAt)}), ${formatSize(status.size ?? 0)}`,
     `Steps:     ${steps} ${counted(tableCount, "table")}: ${tables.join(", ")}${more}`,
     ...checks.map((check, index) => `${index ? "       " : "Checks:"}    ${check}`),
   ];

@@ -1,8 +1,9 @@
 import type { SchemaView, SnapshotList, SnapshotView } from "../api/shapes.ts";
+import { formatSize } from "../shared/size.ts";
 import { ApiClient, clusterPath } from "./api-client.ts";
 import { type ApiOptions, chooseCluster, EXIT } from "./api-options.ts";
 import type { Column } from "./api-output.ts";
-import { printColumns, printCql, printJson, printToStderr, relativeTime, roundedSize } from "./api-output.ts";
+import { printColumns, printCql, printJson, printToStderr, relativeTime } from "./api-output.ts";
 
 interface SnapshotOptions extends ApiOptions {
   table?: string;
@@ -44,7 +45,7 @@ function columnsFor({ output, location }: SnapshotOptions): Column<SnapshotView>
   return [
     ["TAG", true, ({ tag }) => tag],
     ["TAKEN", true, ({ takenAt }) => time(takenAt)],
-    ["SIZE", true, ({ size }) => roundedSize(size)],
+    ["SIZE", true, ({ size }) => formatSize(size)],
     ["NODES", true, ({ nodes }) => String(nodes)],
     ["BACKUP", true, ({ backup }) => backup ?? "<unknown>"],
     ["PURGE", true, ({ purgeAt }) => (purgeAt ? time(purgeAt) : "<none>")],

@@ -225,6 +225,38 @@ describe.concurrent("the command line", () => {
     expect(asked).not.toContain("/elsewhere");
   });
 
+  test("--wait outlasts a proxy's outage and its own token", async ({ expect, onTestFinished }) => {
+    const job = { namespace: "prod", name: "now", spec: { cluster: "db" }, status: {} };
+    const setToken = (token) =>
+      writeKubeconfig(stack, "expiring", ({ users }) => {
+        users[0].user = { token };
+      });
+    const answers = [
+      [200, "application/json", job],
+      [201, "application/json", job],
+      [503, "text/html", "no upstream"],
+      [401, "application/problem+json", {}],
+      [200, "application/json", { ...job, ended: true, status: { phase: "Succeeded", message: "done" } }],
+    ];
+    const tokens = [];
+    const server = http.createServer((request, response) => {
+      tokens.push(request.headers.authorization);
+      setToken("second");
+      const [status, type, body] = answers.shift();
+      response.writeHead(status, { "Content-Type": type }).end(JSON.stringify(body));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close());
+    const cli = commandLine(stack, `http://127.0.0.1:${server.address().port}`, { KUBECONFIG: setToken("first") });
+
+    expect(await cli("backup prod/db --wait")).toEqual({
+      code: 0,
+      stdout: "ScyllaBackup prod/now succeeded: done\n",
+      stderr: expect.stringMatching(/^trying again: .* answered 503/),
+    });
+    expect(tokens.slice(-2)).toEqual(["Bearer first", "Bearer second"]);
+  });
+
   // Choosing a token opens no connection.
   test("keeps the kubeconfig's token from a network in clear", async ({ expect }) => {
     const { kubeconfig, adminToken, caFile } = stack.kube;

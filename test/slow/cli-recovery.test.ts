@@ -52,7 +52,7 @@ describe.concurrent("the command line", { timeout: 120_000 }, () => {
     expect(history[1].slice(2)).toEqual(["ERROR", expect.stringContaining(older)]);
 
     const all = await cli("snapshots db --refresh");
-    const row = (tag) => [tag, expect.stringMatching(/^[23]h ago$/), expect.stringMatching(/^[\d.]+[KMG]iB$/)];
+    const row = (tag) => [tag, expect.stringMatching(/^[23]h ago$/), expect.stringMatching(/^[\d.]+ [KMG]iB$/)];
     expect(cells(all.stdout).map((line) => line.slice(0, 3))).toEqual([
       ["TAG", "TAKEN", "SIZE"],
       row(newer),
