@@ -25,6 +25,7 @@ export async function startManager() {
 
   return {
     url,
+    control,
     setLogging,
     stats: () => control<Stats>("GET", "stats"),
     /** Empties the log and zeroes the stats. */

@@ -9,6 +9,7 @@ import { managerFails, managerSlows } from "./scenarios/pressure.ts";
 import { check, listing } from "./scenarios/reading.ts";
 import { registered } from "./scenarios/registered.ts";
 import { replicas } from "./scenarios/replicas.ts";
+import { report } from "./scenarios/report.ts";
 import { rest } from "./scenarios/rest.ts";
 import { runEnds } from "./scenarios/run-ends.ts";
 import { stalls } from "./scenarios/stalls.ts";
@@ -35,6 +36,7 @@ export const SCENARIOS: Scenario[] = [
   coldEdits,
   replicas,
   check,
+  report,
   // It idles beside the next three, which count calls or last long enough for its one sweep not to matter.
   rest,
   managerSlows,

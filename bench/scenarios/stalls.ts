@@ -100,27 +100,29 @@ async function sendPlans(rig: Rig, name: string, bodies: string[], wanted: numbe
   if (!answers.some(({ statusCode }) => wanted.includes(statusCode))) throw new Error("every plan was turned away");
 }
 
+export async function measureStall(rig: Rig, work: (rig: Rig) => Promise<unknown>) {
+  const probe = new Worker(new URL("../stall-probe.js", import.meta.url), {
+    workerData: `${rig.replica.url}/healthz`,
+    execArgv: [],
+  });
+  try {
+    await once(probe, "message");
+    resetPeakMemory(rig.replica);
+    await work(rig);
+    await rig.settle();
+    probe.postMessage("stop");
+    const [stallMs] = await rig.wait("an answer from /healthz", once(probe, "message"));
+    return { stallMs, peakMiB: usageOf(rig.replica).peakMiB };
+  } finally {
+    await probe.terminate();
+  }
+}
+
 function stall(name: string, input: string, work: (rig: Rig) => Promise<unknown>): SharedScenario {
   return {
     name: `stall-${name}`,
     oursOnly: true,
-    async onFleet(rig) {
-      const probe = new Worker(new URL("../stall-probe.js", import.meta.url), {
-        workerData: `${rig.replica.url}/healthz`,
-        execArgv: [],
-      });
-      try {
-        await once(probe, "message");
-        resetPeakMemory(rig.replica);
-        await work(rig);
-        await rig.settle();
-        probe.postMessage("stop");
-        const [stallMs] = await rig.wait("an answer from /healthz", once(probe, "message"));
-        return { stallMs, peakMiB: usageOf(rig.replica).peakMiB };
-      } finally {
-        await probe.terminate();
-      }
-    },
+    onFleet: (rig) => measureStall(rig, work),
     rows: () => [
       { figure: "stallMs", label: `Longest stall: ${input}`, unit: "ms", targets: [atMost(100)] },
       { figure: "peakMiB", label: "Peak memory meanwhile", unit: "MiB", targets: [atMost(CHART_LIMIT_MIB)] },

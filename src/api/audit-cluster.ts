@@ -3,7 +3,8 @@ import { drillsFrom } from "../kubernetes/jobs.ts";
 import { ManagerError } from "../manager/errors.ts";
 import { RedisUnavailable } from "../queue/redis.ts";
 import { keyOf } from "../resources/names.ts";
-import { formatTime } from "../shared/time.ts";
+import { counted } from "../shared/text.ts";
+import { formatTime, SECOND_MS } from "../shared/time.ts";
 import type { Source } from "../snapshots/audit/history.ts";
 import { RUNS_LAST_DAYS, readHistory, readSuccesses, readValidationRuns } from "../snapshots/audit/history.ts";
 import { expectedKept, findOldest } from "../snapshots/audit/oldest.ts";
@@ -45,6 +46,9 @@ async function readFigures(
     period,
     note,
   });
+  const outage = uses.jobs.drills.watcher.outage ?? uses.policies.watcher.outageIn(cluster.namespace);
+  if (outage)
+    note("partial", "its drills may be missing or out of date, since the service cannot watch them all; see its log");
   const manager = uses.newManagerClient({ failsFast: true });
   const holdings = await holdingsByName(uses, manager, cluster);
   if (!holdings) {
@@ -126,6 +130,11 @@ async function auditOldest(
     const hasSucceeded = backups.some(({ task }) => task.runs.lastSuccess);
     note(hasSucceeded ? "failed" : "partial", `no snapshot of it is in ${buckets.join(" or ")}`);
     return { tag: null, takenAt: null };
+  }
+  const gone = expected.filter(({ endedAt }) => endedAt + SECOND_MS < oldest.takenAt).length;
+  if (gone && failures.length === 0) {
+    const causes = "the retention was lower, the bucket was another, or something else deleted them";
+    note("partial", `today's retention would keep ${counted(gone, "older snapshot")} than the oldest found: ${causes}`);
   }
   const known = describer(holdings, brokenTags)(oldest);
   if (known.isBroken || known.isHalfRestored || (lacksNodes(known) && failures.length === 0))

@@ -10,6 +10,7 @@ import { AUDIT_RESULTS, type Audit, type ClusterAudit } from "./audit-shapes.ts"
 export const AUDIT_CAVEATS = [
   "Due goes by today's schedule of each recurring backup, paused or not; Manager keeps no earlier schedule.",
   "A due run has succeeded if a run that began before the next was due ended well. Retries and manual runs count once.",
+  "A run ended well if Manager says so, unless its snapshot is known to be unsound. Past snapshots are not checked again.",
   "The longest gap is between snapshots of any backup of the cluster, whatever tables it holds, or from the last until now.",
   "Manager forgets a run after 180 days. A task, drill or cluster that was deleted has taken its history with it.",
 ];

@@ -1,6 +1,7 @@
 import { type Request, type Response, Router } from "express";
 import pLimit from "p-limit";
 import { keyOf } from "../resources/names.ts";
+import type { ScyllaCluster } from "../resources/scylla-cluster.ts";
 import { DAY_MS, formatTime, HOUR_MS, phase, SECOND_MS } from "../shared/time.ts";
 import { parseInterval } from "../values/duration.ts";
 import { parseTime } from "../values/start-date.ts";
@@ -37,6 +38,9 @@ function readSince(text: string): number {
 
 const sinceOf = (request: Request) => parsedParameter(request, "since", readSince) ?? readSince(DEFAULT_SINCE);
 
+/** No scratch cluster has a backup, so one that does cannot leave the report by its name and label. */
+const isOfDrill = ({ isScratch, spec }: ScyllaCluster) => isScratch === true && !Object(spec.backups).length;
+
 export function auditRoutes(service: Service, auth: Auth): Router {
   const router = Router();
   const admit = admitter(service, auth);
@@ -61,24 +65,22 @@ export function auditRoutes(service: Service, auth: Auth): Router {
     const after = readContinue(textParameter(request, "continue"));
     const { fleet, uses } = requireStarted(service);
     const { includes, unlisted } = await scopeOf(fleet, auth, user, textParameter(request, "namespace"));
-    const isAfter = (key: string) => (cluster: { namespace: string }, other: string) =>
-      other > key && includes(cluster);
+    const follows = (last: string, cluster: ScyllaCluster, key: string) =>
+      key > last && includes(cluster) && !isOfDrill(cluster);
 
-    const page = await auditors.take(user.username, async () => {
+    const audited = await auditors.take(user.username, async () => {
       const clusters: Reported[] = [];
-      for await (const reported of fleet.list(isAfter(after))) {
-        if (!reported.report.isScratch) clusters.push(reported);
-        if (clusters.length > limit) break;
-      }
-      const audited = await audit(uses, clusters.slice(0, limit), since, response);
-      return { ...audited, last: clusters.length > audited.items.length ? audited.items.at(-1) : undefined };
+      for await (const reported of fleet.list((cluster, key) => follows(after, cluster, key)))
+        if (clusters.push(reported) === limit) break;
+      return audit(uses, clusters, since, response);
     });
-    const { last, ...audited } = page;
-    const rest = last ? [...uses.clusters.watcher.items].filter(([key, item]) => isAfter(keyOf(last))(item, key)) : [];
+    const last = audited.items.at(-1);
+    const lastKey = last && keyOf(last);
+    const rest = [...uses.clusters.watcher.items].filter(([key, cluster]) => lastKey && follows(lastKey, cluster, key));
     response.json({
       ...audited,
       unlistedNamespaces: unlisted,
-      continue: last ? continueAfter(last) : null,
+      continue: last && rest.length ? continueAfter(last) : null,
       remaining: rest.length,
     } satisfies AuditPage);
   });

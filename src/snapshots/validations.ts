@@ -6,7 +6,7 @@ import type { Holdings } from "./holdings.ts";
 const RUNS_SEARCHED = 50;
 
 /** It got as far as comparing the manifests with the files. */
-const isConclusive = ({ status, cause = "" }: Run) =>
+export const isConclusive = ({ status, cause = "" }: Run) =>
   status === "DONE" || (status === "ERROR" && /^(broken snapshots|orphaned files)/.test(cause));
 
 export const lastEndOf = ({ runs }: AnyTask): number => Math.max(runs.lastSuccess ?? 0, runs.lastError ?? 0);

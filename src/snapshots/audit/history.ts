@@ -4,6 +4,7 @@ import { thenBreathe } from "../../shared/breathing.ts";
 import { DAY_MS, SECOND_MS } from "../../shared/time.ts";
 import type { AnyTask, Run, RunProgress } from "../../tasks/model.ts";
 import { flawOf } from "../../tasks/status/validation-reports.ts";
+import { isConclusive } from "../validations.ts";
 import type { Span } from "./arithmetic.ts";
 
 /** Manager forgets a run after this. */
@@ -87,21 +88,27 @@ export interface ValidationRun {
 export async function readValidationRuns({ manager, clusterId, since }: Source, { task, runs }: History) {
   const results: ValidationRun[] = [];
   let read = 0;
-  for (const { id, status, cause = "", startedAt, endedAt: at = startedAt } of runs) {
+  for (const listed of runs) {
+    const { id, status, startedAt, endedAt: at = startedAt } = listed;
     if (at < since || (status !== "DONE" && status !== "ERROR")) continue;
-    const brokenTags = cause.startsWith("broken snapshots") ? (cause.match(/sm_\d{14}UTC/g) ?? []) : [];
-    if (status === "ERROR" && !cause.startsWith("orphaned files"))
-      results.push({ at, outcome: "failed", cause: cause || "Manager gives no cause", brokenTags });
-    else if (read++ >= MOST_VALIDATIONS_READ) results.push({ at, outcome: "unchecked", brokenTags });
-    else results.push({ at, ...judgeFindings(await manager.readRun(clusterId, task, id)) });
+    const couldLook = isConclusive(listed);
+    const run = couldLook && read++ < MOST_VALIDATIONS_READ ? await manager.readRun(clusterId, task, id) : undefined;
+    results.push({ at, ...(run ? judgeFindings(run) : judgeCause(listed)) });
   }
   return results;
 }
 
 /** Manager passes an empty bucket, and fails one that only has files to spare. */
-function judgeFindings(run: RunProgress | undefined): Omit<ValidationRun, "at"> {
-  if (!run) return { outcome: "unchecked", brokenTags: [] };
+function judgeFindings(run: RunProgress): Omit<ValidationRun, "at"> {
   const { findings = { manifests: 0, brokenTags: [], orphanedFiles: 0 } } = run;
   const cause = flawOf({ found: findings });
+  const byCause = judgeCause(run);
+  if (byCause.outcome === "failed" && findings.brokenTags.length === 0) return byCause;
   return { outcome: cause ? "failed" : "passed", cause, brokenTags: findings.brokenTags };
+}
+
+function judgeCause({ status, cause = "Manager gives no cause" }: Run): Omit<ValidationRun, "at"> {
+  if (status === "DONE" || cause.startsWith("orphaned files")) return { outcome: "unchecked", brokenTags: [] };
+  const brokenTags = cause.startsWith("broken snapshots") ? (cause.match(/sm_\d{14}UTC/g) ?? []) : [];
+  return { outcome: "failed", cause, brokenTags };
 }
