@@ -219,6 +219,16 @@ describe.runIf(executablePath)("snapshots, restores and proof on the page", () =
     await texts(".tiles button >> nth=0").toEqual(["no backup 1"]);
   });
 
+  test("tells the fleet of a snapshot that cannot be listed", async (context) => {
+    await site.night();
+    site.manager.setBucket("vault", "denied");
+    await site.resync();
+    const { texts } = await open(context, "protection=unknown");
+    await texts(".cover, [data-label='Last repair']").toEqual(["unknown", "no repairs"]);
+    await texts(".reason >> nth=0").toEqual(containing("its snapshot cannot be listed"));
+    site.manager.setBucket("vault", "ok");
+  });
+
   test("shows a run's progress, keeps markup as text, and takes no purge for a snapshot", async (context) => {
     await site.create({ name: "odd", backups: [{ ...NIGHTLY, name: `slow ${MARKUP}`, location: ["s3:odd"] }] });
     const { managerId } = await site.inSync("odd");

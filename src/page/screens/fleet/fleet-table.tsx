@@ -21,6 +21,8 @@ import { troublesOf } from "./troubles.ts";
 const columnOf = (type: TaskType) => `Last ${type}`;
 const COLUMNS = ["Verdict", "Cluster", "Protection", ...TASK_TYPES.map(columnOf), "Proof", "Next run", "Tasks"];
 
+const isUnread = ({ protection }: ClusterView) => protection.reasons.some(({ reason }) => reason === "NotKnown");
+
 export const FleetTable = ({ clusters, isOld }: { clusters: ClusterView[]; isOld: boolean }) => (
   <Table class="fleet" columns={COLUMNS}>
     {clusters.map((cluster) => (
@@ -31,7 +33,6 @@ export const FleetTable = ({ clusters, isOld }: { clusters: ClusterView[]; isOld
 
 function ClusterRow({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }) {
   const { namespace, name, tasks } = cluster;
-  const cover = coverOf(cluster);
   const [nextRun] = tasks.flatMap(({ nextRuns }) => nextRuns).sort();
   return (
     <>
@@ -52,13 +53,13 @@ function ClusterRow({ cluster, isOld }: { cluster: ClusterView; isOld: boolean }
           </td>
         ))}
         <td data-label="Proof">
-          <BestProof proof={cluster.proof} isKnown={cluster.readAt !== null} />
+          <BestProof proof={cluster.proof} isKnown={!isUnread(cluster)} />
         </td>
         <td data-label="Next run">
           {nextRun ? (
             <RelativeTime time={nextRun} />
           ) : (
-            <span class="dim">{cover === "unknown" ? "unknown" : "none"}</span>
+            <span class="dim">{isUnread(cluster) ? "unknown" : "none"}</span>
           )}
         </td>
         <td class="tally">
@@ -153,11 +154,10 @@ function Tally({ tasks, verdict }: { tasks: TaskView[]; verdict: Verdict }) {
   );
 }
 
-function LastSuccess({ cluster: { tasks, protection }, type }: { cluster: ClusterView; type: TaskType }) {
-  const ofType = tasks.filter((task) => task.type === type && !isRetired(task));
+function LastSuccess({ cluster, type }: { cluster: ClusterView; type: TaskType }) {
+  const ofType = cluster.tasks.filter((task) => task.type === type && !isRetired(task));
   const latest = lastGoodRun(ofType);
   if (latest) return <RelativeTime time={latest} />;
-  if (protection.state === "unknown" || ofType.some((task) => !task.historyKnown))
-    return <span class="dim">unknown</span>;
+  if (isUnread(cluster) || ofType.some((task) => !task.historyKnown)) return <span class="dim">unknown</span>;
   return <span class="dim">{ofType.length ? "none yet" : `no ${type}s`}</span>;
 }
