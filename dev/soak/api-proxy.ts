@@ -10,8 +10,11 @@ import type { Kube } from "../stack/kubernetes.ts";
 const failure = (code: number, message: string) => ({ kind: "Status", status: "Failure", code, message });
 const EXPIRED = `${JSON.stringify({ type: "ERROR", object: failure(410, "too old resource version") })}\n`;
 
+/** Called once the server has acted. The reply waits for it, and is lost if it gives false. */
+export type Gate = (request: IncomingMessage) => Promise<boolean> | boolean;
+
 /** Stands in front of the local kube-apiserver, with its certificate, to cause what it cannot be made to do. */
-export async function startApiProxy(kube: Kube) {
+export async function startApiProxy(kube: Kube, gate: Gate = () => true) {
   const [cert, key] = await Promise.all([readFile(kube.caFile), readFile(join(kube.dir, "apiserver.key"))]);
   const agent = new https.Agent({ ca: cert, keepAlive: true });
   const watches = new Map<ServerResponse, { path: string; isSilent: boolean }>();
@@ -37,9 +40,11 @@ export async function startApiProxy(kube: Kube) {
     const watch = { path, isSilent: false };
     const drop = () => watch.isSilent || response.destroy();
     const { method, headers } = request;
-    const upstream = https.request(kube.url + path + search, { method, headers, agent }, (reply) => {
+    const upstream = https.request(kube.url + path + search, { method, headers, agent }, async (reply) => {
+      reply.on("error", drop);
+      if (!(await gate(request))) return drop();
       begin(response, reply.statusCode ?? 502, reply.headers).flushHeaders();
-      if (!isWatch) return reply.on("error", drop).pipe(response);
+      if (!isWatch) return reply.pipe(response);
       watches.set(response, watch);
       return createInterface({ input: reply })
         .on("error", drop)

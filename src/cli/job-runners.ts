@@ -29,9 +29,9 @@ export function createJobRunners(parts: ReturnType<typeof connect>, { redis }: S
   const slots = new Slots(new Throttle(TURNS_AT_ONCE));
   const runnerOf = <Spec, Status extends JobStatus>(kind: JobKind<Spec, Status>) =>
     new JobRunner(kind, { queue: queue.sibling(kind.objects.kind.plural), slots, redis, log });
-  // The cluster's sync stops what a deleted object has left running.
-  const onChange = (before: Job<{ cluster: string }, JobStatus> | undefined, after: { uid: string } | undefined) =>
-    before && before.uid !== after?.uid && !hasEnded(before.status)
+  // The cluster's sync sees to what an object leaves when it ends or is deleted.
+  const onChange = (before?: Job<{ cluster: string }, JobStatus>, after?: Job<unknown, JobStatus>) =>
+    before && !hasEnded(before.status) && (before.uid !== after?.uid || hasEnded(after.status))
       ? syncs.sync(keyOf({ namespace: before.namespace, name: before.spec.cluster }))
       : undefined;
   return [

@@ -1,8 +1,11 @@
 import type { ManagerClient } from "../manager/client.ts";
+import type { AnyTask } from "../tasks/model.ts";
+import { hasRun } from "../tasks/model.ts";
 import type { RestoreRecord } from "../tasks/restores.ts";
-import { attemptOf, isOpen, undoStatements } from "../tasks/restores.ts";
+import { isOpen, undoStatements } from "../tasks/restores.ts";
 
 const RUNS_SEARCHED = 50;
+const STAGES_BEFORE_LOADING = ["INIT", "DROP_VIEWS", "DISABLE_TGC"];
 
 /** Stops the run and lifts the restore's own suspension. Each step may be repeated, and the last says that all are done. */
 export async function releaseCluster(
@@ -13,7 +16,7 @@ export async function releaseCluster(
 ): Promise<void> {
   const enabled = record.tasks.filter((task) => task.enabled);
   if (isOpen(record)) for (const task of enabled) await manager.stopRun(clusterId, task);
-  const suspends = (isKnownToHold ? record.tasks : enabled).some((task) => attemptOf(task)?.suspends);
+  const suspends = (isKnownToHold || record.isActive) && record.attempt?.suspends;
   if (suspends && (await manager.recovery.readSuspension(clusterId))?.allows === "restore")
     await manager.recovery.resume(clusterId, { makesUp: !isOpen(record) || !record.hasBegun });
   for (const task of enabled) await manager.disableTask(clusterId, task);
@@ -24,6 +27,17 @@ export async function discardRestore(manager: ManagerClient, clusterId: string, 
   await releaseCluster(manager, clusterId, record);
   // The schema's goes first: left on its own, it would pass for a restore whose tables are still to be loaded.
   for (const task of [record.schema, record.tables]) if (task) await manager.deleteTask(clusterId, task);
+}
+
+/** True also where its runs cannot tell, as when they have expired. */
+export async function mayHaveLoaded(manager: ManagerClient, clusterId: string, task: AnyTask): Promise<boolean> {
+  if (!hasRun(task)) return false;
+  const runs = await manager.listRuns(clusterId, task, RUNS_SEARCHED);
+  for (const { id } of runs) {
+    const stage = (await manager.readRun(clusterId, task, id))?.stage;
+    if (stage && !STAGES_BEFORE_LOADING.includes(stage)) return true;
+  }
+  return runs.length === 0 || runs.length === RUNS_SEARCHED;
 }
 
 /** The CQL that puts back what the restore has changed. It cannot be read once the task is deleted. */

@@ -1,12 +1,12 @@
 import { describe, test } from "vitest";
 import { clusterPath } from "../../dev/stack/clusters.ts";
 import { OWN_CRD } from "../../dev/stack/manifests.ts";
+import { installNewOperator } from "../support/new-operator.ts";
 import { NIGHTLY, openSite, useStack } from "../support/stack.ts";
 import { storedState } from "../support/state.ts";
 
 // These change things that are the same for every namespace, so they run one at a time.
 const stack = useStack({ policies: true });
-const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const RELEASED = { "scylla-operator.scylladb.com/disable-global-scylladb-manager-integration": "true" };
 const ERASED = { managerId: null, backups: null, repairs: null };
 
@@ -17,20 +17,6 @@ async function expectObserving(site, expect, why) {
   expect(await site.status()).toEqual({});
   await expect.poll(site.events).toMatchObject([{ reason: "OperatorActive", message: expect.stringMatching(why) }]);
   await expect.poll(site.services[0].output).toMatch(why);
-}
-
-async function installNewOperator(site, { onTestFinished }) {
-  const name = "scylladbmanagertasks.scylla.scylladb.com";
-  await site.send("POST", CRDS, {
-    metadata: { name },
-    spec: {
-      group: "scylla.scylladb.com",
-      scope: "Namespaced",
-      names: { plural: "scylladbmanagertasks", kind: "ScyllaDBManagerTask" },
-      versions: [{ name: "v1alpha1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
-    },
-  });
-  onTestFinished(() => site.kube.kubectl(["delete", "crd", name]));
 }
 
 describe("beside Scylla Operator", () => {

@@ -8,7 +8,7 @@ import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { counted } from "../../shared/text.ts";
 import { formatTime, MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
 import type { Target } from "../../snapshots/holdings.ts";
-import { locate, readTasks } from "../../snapshots/holdings.ts";
+import { holdingsByName, locate, readTasks } from "../../snapshots/holdings.ts";
 import { rewriteOnDemand } from "../../snapshots/on-demand-tasks.ts";
 import { Impossible, suspended, Waiting } from "../../snapshots/setbacks.ts";
 import { readBackupSpec } from "../../tasks/desired/job-specs.ts";
@@ -27,6 +27,7 @@ import { backupProperties } from "./properties.ts";
 import { refuseHarmfulPurge } from "./purge-check.ts";
 
 const CROWDED_OUT_PAUSE_MS = 5 * SECOND_MS;
+const NOT_APPLIED = "KeepDaysNotApplied";
 
 /** It never began, since Manager lets one backup or restore run at a time. */
 const wasCrowdedOut = ({ status, cause }: RunProgress) =>
@@ -51,7 +52,7 @@ export class BackupSteps implements JobSteps {
 
     const target = await locate(uses, manager, cluster);
     const task = this.#taskIn(target.tasks);
-    if (!task && status.taskId) throw new Impossible("TaskLost", "its task is no longer in Manager");
+    if (!task && status.taskId) throw taskLost();
     const run = task && (await manager.readRun(target.id, task, "latest"));
     if (run && wasCrowdedOut(run) && Date.now() - (run.endedAt ?? 0) < CROWDED_OUT_PAUSE_MS)
       throw new Waiting("Busy", "waiting for another run in the cluster to end");
@@ -64,7 +65,7 @@ export class BackupSteps implements JobSteps {
     const { writer } = this.turn;
     if (writer.status.phase === "Succeeded") {
       await writer.update({
-        reason: "KeepDaysNotApplied",
+        reason: NOT_APPLIED,
         message: `the snapshot was taken, but keepDays has not changed: ${message}`,
       });
       return { requeueAfterMs: MINUTE_MS };
@@ -131,7 +132,8 @@ export class BackupSteps implements JobSteps {
   async #follow({ tasks }: Target, task: HeldTask, run: RunProgress): Promise<Result> {
     if (run.status === "ERROR")
       throw new Impossible("RunFailed", `the run failed: ${run.cause ?? "Manager gives no cause"}`);
-    if (run.status === "STOPPED" || run.status === "STOPPING") {
+    // The tasks were read before the run, so they may not show the suspension that stopped it.
+    if ((run.status === "STOPPED" || run.status === "STOPPING") && !isGoingOn(task)) {
       // Lifting the suspension starts it again.
       if (task.runs.clusterSuspended) requireIdle(tasks);
       throw new Impossible("Stopped", "the run was stopped in Manager");
@@ -142,7 +144,7 @@ export class BackupSteps implements JobSteps {
 
   /** Manager's DONE does not say that the snapshot is in the bucket, with every node. */
   async #confirm({ id, cluster }: Target, task: HeldTask, { snapshotTag: tag }: RunProgress): Promise<Result> {
-    const { writer, manager, uses } = this.turn;
+    const { writer, manager } = this.turn;
     const buckets = bucketsOf(task.properties);
     const listed = await manager.recovery
       .list(id, { buckets, clusterId: id, tag, mayTakeLong: true })
@@ -173,39 +175,45 @@ export class BackupSteps implements JobSteps {
         `the snapshot ${snapshot.tag} has ${nodes} of ${counted(expectedNodes, "node")}, since Manager leaves out those that are down`,
       );
     }
-    await writer.update({ ...found, ...succeeded(found) });
-    // It may have to be pinned, and its run may have purged for others.
-    await uses.syncs.sync(keyOf(cluster));
+    // One that was edited during the run is not at rest until that is applied.
+    const isKeptAsAsked = (writer.job.spec.keepDays ?? keepDaysOf(task)) === keepDaysOf(task);
+    await writer.update({ ...found, ...succeeded(found), reason: isKeptAsAsked ? undefined : NOT_APPLIED });
+    if (isKeptAsAsked) return {};
     return this.#keep(cluster);
   }
 
   /** Applies a keepDays that was typed. A line that is dropped, as by a revert, shortens nothing. */
   async #keep(cluster: ScyllaCluster | undefined): Promise<Result> {
-    const { writer, writeTo, uses, manager: reader } = this.turn;
+    const { writer } = this.turn;
     const { spec, status } = writer.job;
-    const { keepDays } = spec;
-    if (status.phase !== "Succeeded" || !status.snapshotTag || keepDays === undefined) {
+    if (status.phase !== "Succeeded" || !status.snapshotTag) {
       await writer.update({});
       return {};
     }
-    const until = showKeptUntil(status.snapshotTag, keepDays);
-    if (until !== status.keptUntil) {
-      if (!cluster) throw new Impossible("NoCluster", "the ScyllaCluster is gone");
-      const { id } = await locate(uses, reader, cluster);
-      await writeTo(cluster, async (manager) => {
-        const held = this.#taskIn(await readTasks(manager, id));
-        if (!held) throw new Impossible("TaskLost", "its task is no longer in Manager");
-        const task = copyOf(held);
-        await rewriteOnDemand(manager, id, held, {
-          ...task,
-          properties: { ...task.properties, retention_days: keepDays },
-        });
-      });
-    }
+    const keepDays = cluster && (await this.#applyKeepDays(cluster));
+    const until = keepDays === undefined ? status.keptUntil : showKeptUntil(status.snapshotTag, keepDays);
+    if (spec.keepDays !== undefined && showKeptUntil(status.snapshotTag, spec.keepDays) !== until)
+      throw cluster ? taskLost() : new Impossible("NoCluster", "the ScyllaCluster is gone");
     await writer.update({ ...succeeded(status), keptUntil: until });
     return {};
   }
+
+  /** Returns the task's, if there is one. Status cannot tell it, since a write whose reply was lost is not there. */
+  async #applyKeepDays(cluster: ScyllaCluster): Promise<number | undefined> {
+    const { writer, writeTo, uses } = this.turn;
+    return writeTo(cluster, async (manager) => {
+      const holdings = await holdingsByName(uses, manager, cluster);
+      const held = holdings && this.#taskIn(holdings.tasks);
+      if (!held) return undefined;
+      const { keepDays = keepDaysOf(held) } = writer.job.spec;
+      const task = { ...copyOf(held), properties: { ...held.properties, retention_days: keepDays } };
+      if (keepDays !== keepDaysOf(held)) await rewriteOnDemand(manager, holdings.id, held, task);
+      return keepDays;
+    });
+  }
 }
+
+const taskLost = () => new Impossible("TaskLost", "its task is no longer in Manager");
 
 const RUNNING = { phase: "Running", reason: undefined, message: "taking the snapshot" } as const;
 

@@ -4,7 +4,6 @@ import type { Backup } from "../../resources/backup.ts";
 import { hasEnded } from "../../resources/job.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf, parseKey } from "../../resources/names.ts";
-import type { Restore } from "../../resources/restore.ts";
 import type { Log } from "../../shared/log.ts";
 import type { ClusterSyncs } from "../../snapshots/holdings.ts";
 import { rewriteOnDemand } from "../../snapshots/on-demand-tasks.ts";
@@ -62,20 +61,18 @@ export class Leftovers {
     const { id } = this.held;
     const isUnwanted = (record.isActive || !record.hasBegun) && !(await this.#isWanted(record));
     const isMoot = isStranded(record) && isOfOtherDatabase(record, (await readHosts?.()) ?? []);
-    if (isMoot || (isUnwanted && !record.hasBegun)) {
+    if (!isUnwanted && !isMoot) return isOpen(record) ? this.#remindSource(record) : undefined;
+    if (isMoot || !record.hasBegun)
       await this.#write(`gave up the restore ${record.key}`, () => discardRestore(manager, id, record));
-      if (record.source.key) await this.uses.syncs.sync(record.source.key);
-    } else if (isUnwanted) {
-      await this.#write(`stopped the restore ${record.key}`, () => releaseCluster(manager, id, record));
-    } else if (isOpen(record)) await this.#remindSource(record);
+    else await this.#write(`stopped the restore ${record.key}`, () => releaseCluster(manager, id, record));
+    if (this.hasWritten && record.source.key) await this.uses.syncs.sync(record.source.key);
   }
 
+  /** Read live: the replica that asked for this sync may have seen a deletion that this one's watch has not. */
   async #isWanted({ key }: RestoreRecord): Promise<boolean> {
     const name = parseKey(key);
-    if (!name || this.#isDeleted) return false;
-    const { restores } = this.uses.jobs;
-    const wants = (job: Restore | undefined) => job?.spec.cluster === this.cluster.name && !hasEnded(job.status);
-    return wants(restores.watcher.items.get(key)) || wants(await restores.readLive(name));
+    const job = name && !this.#isDeleted ? await this.uses.jobs.restores.readLive(name) : undefined;
+    return job?.spec.cluster === this.cluster.name && !hasEnded(job.status);
   }
 
   /** The source learns of a restore through Redis, which may have lost that. */
@@ -118,10 +115,7 @@ export class Leftovers {
 
   async #findBackup(task: HeldTask): Promise<Backup | undefined> {
     const { name, uid } = requestOf(task);
-    const { backups } = this.uses.jobs;
-    const object = { namespace: this.cluster.namespace, name };
-    const cached = backups.watcher.items.get(keyOf(object));
-    const job = cached?.uid === uid ? cached : await backups.readLive(object);
+    const job = await this.uses.jobs.backups.readLive({ namespace: this.cluster.namespace, name });
     return job?.uid === uid ? job : undefined;
   }
 

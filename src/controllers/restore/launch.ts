@@ -4,10 +4,11 @@ import type { RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
 import { formatTime } from "../../shared/time.ts";
 import type { Target } from "../../snapshots/holdings.ts";
 import { holdingsById, readTasks } from "../../snapshots/holdings.ts";
+import { mayHaveLoaded } from "../../snapshots/restore-tasks.ts";
 import { shortHostIds } from "../../tasks/hosts.ts";
 import { LABEL } from "../../tasks/labels.ts";
 import type { AnyTask, DatabaseStatus } from "../../tasks/model.ts";
-import { copyOf, hasRun, unscheduledTask } from "../../tasks/model.ts";
+import { copyOf, unscheduledTask } from "../../tasks/model.ts";
 import type { RestoreRecord, RestoreStep } from "../../tasks/restores.ts";
 import { attemptLabel, attemptOf, restoreLabels, restoreRecords } from "../../tasks/restores.ts";
 import type { JobTurn } from "../job-controller.ts";
@@ -38,7 +39,7 @@ export class Launch {
   async run(): Promise<void> {
     const { uses, writer, manager } = this.turn;
     const { target, spec, record } = this;
-    const isDryRun = spec.dryRun === true && !record?.hasBegun;
+    const isDryRun = spec.dryRun === true;
     const database = await requireReady(uses, manager, target, record);
     if (record && !isDryRun) await this.#awaitPins(record);
 
@@ -136,7 +137,7 @@ export class Launch {
       if (chosen.snapshot.clusterId === id) await this.#finder.read(chosen.snapshot);
     }
     // The checks may be hours old. Tables that this task has begun to load hold its own data.
-    if (this.#step === "schema" || !hasRun(task))
+    if (this.#step === "schema" || !(await mayHaveLoaded(manager, id, task)))
       await requireEmpty(manager, id, this.#step, chosen.snapshot, tables, this.spec);
 
     const started = { startedAt: writer.status.startedAt ?? formatTime(Date.now()), managerId: id, taskId: task.id };
@@ -148,18 +149,21 @@ export class Launch {
   }
 
   /** This runs nothing. It is noted before the cluster is suspended, so that a suspension is never left without an owner. */
-  #enable(
+  async #enable(
     manager: ManagerClient,
     record: RestoreRecord,
     task: AnyTask,
     { afterRun, isSuspended }: { afterRun: string; isSuspended: boolean },
     properties: AnyTask["properties"],
   ): Promise<void> {
+    const { writer } = this.turn;
+    // If the object is deleted after this, the sync that tidies up waits for the claim, and so finds the task enabled.
+    await writer.update({}, { always: true });
     const attempt = attemptLabel({
-      number: this.turn.writer.status.attempt ?? 1,
+      number: writer.status.attempt ?? 1,
       since: record.attempt?.since ?? Date.now(),
       afterRun,
-      suspends: !isSuspended,
+      suspends: !isSuspended || (record.isActive && record.attempt?.suspends === true),
     });
     const labels = { ...task.labels, [LABEL.attempt]: attempt };
     return manager.updateTask(this.target.id, task, { ...copyOf(task), enabled: true, labels, properties });

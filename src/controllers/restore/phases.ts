@@ -44,7 +44,8 @@ export function nextMove(
   if (record?.finishedAt !== undefined) return "succeed";
   if (!record?.hasBegun) return isStarted(spec, record, run) ? "follow" : "launch";
   if (!record.isActive) return attempt > (record.attempt?.number ?? 0) && !spec.dryRun ? "launch" : endOf(run);
-  if (!run || !isStarted(spec, record, run)) return "launch";
+  if (!run || !isStarted(spec, record, run))
+    return spec.dryRun ? new Impossible("Stopped", "dryRun was set after the restore had begun") : "launch";
   return ["ERROR", "STOPPING", "STOPPED"].includes(run.status) ? endOf(run) : "follow";
 }
 
@@ -101,7 +102,7 @@ export function describeFailure(
   hasBegun: boolean,
 ): string {
   const goOn = `set attempt to ${attempt + 1}`;
-  if (reason === "InvalidSpec" || reason === "NameUsed" || reason === "TaskLost") return message;
+  if (reason === "NameUsed" || reason === "TaskLost" || (reason === "InvalidSpec" && !hasBegun)) return message;
   if (!hasBegun) return `${message}. Nothing was changed; to try again, ${goOn}`;
   return `${message}. The cluster is half restored; to go on, ${goOn}, or give it up with \`scylla-task-sync restore abandon ${name}\``;
 }

@@ -1,3 +1,4 @@
+import { ManagerOutage, ManagerRefusal } from "../../manager/errors.ts";
 import { hasEnded } from "../../resources/job.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
@@ -67,7 +68,6 @@ export class RestoreSteps implements JobSteps {
     const attempt = Math.max(writer.status.attempt ?? 1, record?.attempt?.number ?? 0);
     const message = describeFailure(failure, writer.job.name, attempt, hasBegun);
     await writer.update({ phase: "Failed", reason: failure.reason, message, attempt, ...(!hasBegun && UNSTARTED) });
-    await this.#tellClusters(record);
     return isAtRest(writer.job) ? {} : { requeueAfterMs: 0 };
   }
 
@@ -100,7 +100,6 @@ export class RestoreSteps implements JobSteps {
     if (move === "launch" && writer.status.phase !== "Checked") return { requeueAfterMs: 0 };
     if (record) await this.#letGo();
     if (record && move === "succeed") await writer.update(successStatus(record, spec, writer.status));
-    await this.#tellClusters(record);
     return {};
   }
 
@@ -137,25 +136,26 @@ export class RestoreSteps implements JobSteps {
   /** Gives the cluster back. A restore that has changed nothing leaves nothing. */
   async #letGo(): Promise<RestoreRecord | undefined> {
     const target = this.#target;
-    const key = keyOf(this.turn.writer.job);
-    return (
-      target &&
-      this.turn.writeTo(target.cluster, async (manager) => {
-        const records = restoreRecords(await readTasks(manager, target.id));
-        const record = records.find((candidate) => candidate.key === key && (candidate.isActive || isOpen(candidate)));
-        // Someone may have disabled the task with sctool, which leaves the suspension in place.
-        const holds = record?.tasks.some(({ id }) => id === this.turn.writer.status.taskId);
-        if (record?.hasBegun) await releaseCluster(manager, target.id, record, holds);
-        else if (record) await discardRestore(manager, target.id, record);
-        return record;
-      })
-    );
-  }
-
-  async #tellClusters(record: RestoreRecord | undefined): Promise<void> {
+    if (!target) return undefined;
+    const { job, status } = this.turn.writer;
+    const release = this.turn.writeTo(target.cluster, async (manager) => {
+      const records = restoreRecords(await readTasks(manager, target.id));
+      const record = records.find((found) => found.key === keyOf(job) && (found.isActive || isOpen(found)));
+      // Someone may have disabled the task with sctool, which leaves the suspension in place.
+      const holds = record?.tasks.some(({ id }) => id === status.taskId);
+      if (record?.hasBegun) await releaseCluster(manager, target.id, record, holds);
+      else if (record) await discardRestore(manager, target.id, record);
+      return record;
+    });
+    // A refusal here says nothing of how the restore went, and the cluster must be given back all the same.
+    const record = await release.catch((error) => {
+      throw error instanceof ManagerRefusal ? new ManagerOutage(error.message) : error;
+    });
+    // Before status says that it has ended, since no turn may follow that.
     const { syncs } = this.turn.uses;
-    if (record && this.#target) await syncs.resync(keyOf(this.#target.cluster));
-    if (record?.source.key) await syncs.sync(record.source.key);
+    if (record || status.startedAt) await syncs.resync(keyOf(target.cluster));
+    if (status.sourceCluster) await syncs.sync(status.sourceCluster);
+    return record;
   }
 }
 
