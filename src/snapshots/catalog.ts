@@ -2,9 +2,10 @@ import pLimit from "p-limit";
 import type { ManagerClient } from "../manager/client.ts";
 import type { SharedCache } from "../queue/shared-cache.ts";
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../shared/time.ts";
-import type { AnyTask, ListedSnapshot } from "../tasks/model.ts";
+import type { AnyTask, HeldTask, ListedSnapshot } from "../tasks/model.ts";
 import { bucketsOf, isBackup } from "../tasks/model.ts";
-import { expiriesOf } from "./purges.ts";
+import { describeRetention } from "../tasks/plan/retention.ts";
+import { expiriesOf, retentionInForce } from "./purges.ts";
 import { lastEndOf } from "./validations.ts";
 
 /** What one bucket holds under one cluster id, or under all. */
@@ -21,9 +22,18 @@ export interface ShelfListing {
   listedAt: number;
 }
 
+/** A backup as it was when the shelf was read. */
+interface Mark {
+  lastEnd: number;
+  lastSuccess: number;
+  retention: string;
+  /** Its next run may finish an interrupted snapshot, whose tag may be older than the newest. */
+  mayContinue: boolean;
+}
+
 interface Kept extends ShelfListing {
-  /** By task id: the end of its last run, and of its last success. */
-  runs: Record<string, [number, number]>;
+  /** By task id. */
+  marks: Record<string, Mark>;
 }
 
 /** As it is in Redis, where snapshots that hold the same tables share the list. */
@@ -64,25 +74,32 @@ export class Catalog {
   }
 
   async #list(key: string, reader: Reader, freshness: Freshness): Promise<ShelfListing> {
-    const { tasks, notBefore } = freshness;
+    const { tasks, notBefore, version } = freshness;
     const now = Date.now();
     const backups = (tasks ?? []).filter(
-      (task) => isBackup(task) && bucketsOf(task.properties).includes(reader.shelf.bucket),
+      (task): task is HeldTask => isBackup(task) && bucketsOf(task.properties).includes(reader.shelf.bucket),
     );
-    const runs: Kept["runs"] = Object.fromEntries(
-      backups.map((task) => [task.id, [lastEndOf(task), task.runs.lastSuccess ?? 0]]),
-    );
+    const marks = Object.fromEntries(backups.map((task) => [task.id, markOf(task, version)]));
     const kept = unpack(await this.cache.read<Packed>(key));
-    const isUsable = kept && kept.listedAt >= Math.max(notBefore, now - (tasks ? DAY_MS : MINUTE_MS));
-    if (isUsable && backups.every((task) => lastEndOf(task) === (kept.runs[task.id]?.[0] ?? 0))) return kept;
+    const isRecent = kept && kept.listedAt >= Math.max(notBefore, now - (tasks ? DAY_MS : MINUTE_MS));
+    // A backup that has gone may have run first.
+    const isUsable = isRecent && Object.keys(kept.marks).every((id) => id in marks);
+    if (isUsable && backups.every((task) => lastEndOf(task) === (kept.marks[task.id]?.lastEnd ?? 0))) return kept;
 
-    const updated = isUsable ? await reader.update(kept, runs, freshness) : undefined;
+    const updated = isUsable ? await reader.update(kept, marks, freshness) : undefined;
     const snapshots = updated ?? (await reader.readAll(kept?.snapshots ?? []));
-    const listing = { snapshots, runs, listedAt: updated && kept ? kept.listedAt : now };
+    const listing = { snapshots, marks, listedAt: updated && kept ? kept.listedAt : now };
     await this.cache.write(key, pack(listing), 7 * DAY_MS);
     return listing;
   }
 }
+
+const markOf = (task: HeldTask, version: string): Mark => ({
+  lastEnd: lastEndOf(task),
+  lastSuccess: task.runs.lastSuccess ?? 0,
+  retention: describeRetention(retentionInForce(task, version)),
+  mayContinue: !["NEW", "RUNNING", "DONE"].includes(task.runs.status),
+});
 
 const idOf = ({ clusterId, taskId, tag }: ListedSnapshot) => `${clusterId} ${taskId} ${tag}`;
 
@@ -102,19 +119,21 @@ class Reader {
   /** Undefined where only a full listing can tell. */
   async update(
     kept: Kept,
-    runs: Kept["runs"],
+    marks: Kept["marks"],
     { tasks = [], version }: Freshness,
   ): Promise<ListedSnapshot[] | undefined> {
+    // A run may have purged by the retention that was.
+    if (Object.entries(kept.marks).some(([id, { retention }]) => retention !== marks[id]?.retention)) return undefined;
     const newest = Math.max(0, ...kept.snapshots.map(({ takenAt }) => takenAt));
     const added = await this.#withOwnTables(await this.#list({ since: newest + SECOND_MS }), []);
-    // A run that continues an interrupted one has that one's tag, which may be older than the newest.
-    const isExplained = ([id, [, success]]: [string, number[]]) =>
-      success === (kept.runs[id]?.[1] ?? 0) || added.some(({ taskId }) => taskId === id);
+    const isExplained = ([id, { lastSuccess }]: [string, Mark]) =>
+      lastSuccess === (kept.marks[id]?.lastSuccess ?? 0) ||
+      (!kept.marks[id]?.mayContinue && added.some(({ taskId }) => taskId === id));
     const all = [...kept.snapshots, ...added];
     const expired = [...expiriesOf(all, tasks, version)].flatMap(([snapshot, { runsLeft, agedAt }]) =>
       runsLeft <= 0 || agedAt <= Date.now() ? snapshot : [],
     );
-    if (!Object.entries(runs).every(isExplained) || expired.length > MOST_PURGES_CONFIRMED) return undefined;
+    if (!Object.entries(marks).every(isExplained) || expired.length > MOST_PURGES_CONFIRMED) return undefined;
     const remaining = await Promise.all(expired.map((snapshot) => this.#readOne(snapshot)));
     return all.filter((snapshot) => !expired.includes(snapshot) || remaining[expired.indexOf(snapshot)]);
   }

@@ -18,7 +18,7 @@ export interface Expiry {
 }
 
 /** The rule that Manager applies, which need not be the task's own. */
-function retentionInForce(task: HeldTask | undefined, version: string): Retention {
+export function retentionInForce(task: HeldTask | undefined, version: string): Retention {
   const isCounted = task && (task.enabled || task.isParked || isAtLeast(version, 3, 11, 0));
   if (!isCounted) return { count: Infinity, days: FALLBACK_DAYS };
   return isPinned(task) ? { count: Infinity, days: Infinity } : retentionOf(task.properties);

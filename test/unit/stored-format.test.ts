@@ -1,7 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { digestOf } from "../../src/controllers/restore/phases.ts";
 import { LABEL, readList, writeList } from "../../src/tasks/labels.ts";
+import { layoutOf, readLayouts, writeLayouts } from "../../src/tasks/layouts.ts";
+import { isOnDemand, requestOf } from "../../src/tasks/on-demand.ts";
+import { addPin, stripPin, withPins } from "../../src/tasks/plan/pins.ts";
 import { derivedId, desiredRegistration } from "../../src/tasks/plan/registration.ts";
+import { attemptLabel, restoreLabels, restoreRecords } from "../../src/tasks/restores.ts";
 import { backup, DAY, HOUR, heldTask, holds, NOW, World } from "./plan-support.ts";
 
 // Managers hold these values already. A change here needs code that still reads the old form.
@@ -33,6 +38,14 @@ test("label names", () => {
     earlierIds: "scylla-task-sync.dev/earlier-ids",
     alternatorVersion: "scylla-task-sync.dev/alternator-credentials-version",
     tlsFlagsBefore: "scylla-task-sync.dev/cql-tls-flags-before",
+    pinnedBy: "scylla-task-sync.dev/pinned-by",
+    ownRetention: "scylla-task-sync.dev/own-retention",
+    object: "scylla-task-sync.dev/object",
+    expectedNodes: "scylla-task-sync.dev/expected-nodes",
+    target: "scylla-task-sync.dev/target",
+    source: "scylla-task-sync.dev/source",
+    attempt: "scylla-task-sync.dev/attempt",
+    layouts: "scylla-task-sync.dev/layouts",
   });
 });
 
@@ -105,4 +118,51 @@ test("a registration's name, host and labels", () => {
     host: "db-client.prod.svc",
     labels: OWNER,
   });
+});
+
+test("a restore's labels", () => {
+  const labels = {
+    "scylla-task-sync.dev/owner": "ScyllaRestore",
+    "scylla-task-sync.dev/object": "prod/copy VOiI6H6UNwljt4XA",
+    "scylla-task-sync.dev/target": "uid-1 0a1b2c3d 4e5f6a7b",
+    "scylla-task-sync.dev/source": "id-1 prod/db",
+  };
+  const origin = {
+    key: "prod/copy",
+    digest: digestOf({ from: { cluster: "db" }, keyspace: ["shop"] }),
+    target: { uid: "uid-1", hosts: ["0a1b2c3d", "4e5f6a7b"] },
+    source: { id: "id-1", key: "prod/db" },
+  };
+  const [label, attempt] = [
+    "2 2027-01-15T10:20:30Z run-1 suspends",
+    { number: 2, since: NOW, afterRun: "run-1", suspends: true },
+  ];
+  expect([restoreLabels(origin), attemptLabel(attempt)]).toEqual([labels, label]);
+  const task = { type: "restore", labels: { ...labels, "scylla-task-sync.dev/attempt": label } };
+  const held = heldTask({ ...task, properties: { restore_tables: true } });
+  expect(restoreRecords([held])).toMatchObject([{ ...origin, attempt }]);
+});
+
+test("a ScyllaBackup's labels", () => {
+  const labels = { "scylla-task-sync.dev/owner": "ScyllaBackup", "scylla-task-sync.dev/object": "upgrade uid-2" };
+  expect([isOnDemand({ labels }), requestOf({ labels })]).toEqual([true, { name: "upgrade", uid: "uid-2" }]);
+});
+
+test("a pinned backup", () => {
+  const labels = withPins({}, [{ targetId: "id-2" }, { targetId: "id-1" }]);
+  const own = heldTask({ labels, properties: { retention: 7, retention_days: 30 } });
+  const stored = heldTask({
+    properties: { retention: 0, retention_days: 0 },
+    labels: {
+      "scylla-task-sync.dev/pinned-by": "id-1 id-2",
+      "scylla-task-sync.dev/own-retention": '{"retention":7%2C"retention_days":30}',
+    },
+  });
+  expect([addPin(own), stripPin(stored)]).toEqual([stored, own]);
+});
+
+test("a cluster's layouts", () => {
+  const nodes = ["dc1", "dc2", "dc1"].map((dc) => ({ dc, version: "2025.1.2" }));
+  const label = "2027-01-15T10:20:30Z@2025.1@2=dc1@1=dc2";
+  expect([writeLayouts([], nodes, NOW), readLayouts(label)]).toEqual([label, [layoutOf(nodes, NOW)]]);
 });
