@@ -5,6 +5,7 @@ export const OWNER_LABEL = "scylla-operator.scylladb.com/owner-uid";
 export const INSTANCE_LABEL = "scylla-task-sync.dev/instance";
 export const RETIRED_LABEL = "scylla-task-sync.dev/retired";
 export const PARKED_LABEL = "scylla-task-sync.dev/parked";
+export const PINNED_LABEL = "scylla-task-sync.dev/pinned-by";
 export const FOREIGN_LABEL = "team";
 /** What Kubernetes fills in. */
 export const DEFAULT_RETENTION = 3;
@@ -51,6 +52,8 @@ export interface SoakCluster {
   foreignTasks: Map<string, number>;
   foreignOptions: Map<string, number>;
   consents: Consent[];
+  /** By the name of each ScyllaBackup that it has had. */
+  keepDays: Map<string, number>;
   /** The ids of the retired backups that a user has asked to delete. */
   givenUp: Set<string>;
   /** The lineage of each task that was put back, once for each time. */
@@ -96,6 +99,9 @@ export const isIdle = (held: TaskListItem): boolean => !held.enabled || Number.i
 
 export const isRetired = ({ labels }: { labels?: Record<string, string> | null }): boolean =>
   labels?.[RETIRED_LABEL] !== undefined;
+
+export const isOnDemand = ({ labels }: { labels?: Record<string, string> | null }): boolean =>
+  labels?.["scylla-task-sync.dev/owner"] === "ScyllaBackup";
 
 /** Whether one of the service's own records is on the cluster's registration, and what it says. */
 export const recordOf = (manager: Simulator, { key }: SoakCluster, name: string): string | undefined =>

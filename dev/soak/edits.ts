@@ -8,6 +8,7 @@ import {
   FOREIGN_LABEL,
   isHeldAs,
   isIdle,
+  isOnDemand,
   isRetired,
   NAMESPACE,
   recordOf,
@@ -15,6 +16,7 @@ import {
   type SoakCluster,
   type SoakTask,
 } from "./cluster.ts";
+import { removeObject } from "./jobs.ts";
 import type { Random } from "./random.ts";
 import { persist, SLOWEST_CALL_MS, type World } from "./world.ts";
 
@@ -187,10 +189,7 @@ export class User {
   async delete(): Promise<boolean> {
     const { cluster } = this;
     if (cluster.adoptedId) return false;
-    await persist(async () => {
-      const reply = await this.world.kube.request("DELETE", clusterPath(NAMESPACE, cluster.name));
-      if (reply.status !== 404) bodyOf(reply);
-    });
+    await removeObject(this.world.kube, clusterPath(NAMESPACE, cluster.name));
     cluster.uid = undefined;
     return true;
   }
@@ -245,7 +244,7 @@ export class User {
   }
 
   #backups() {
-    return this.world.manager.tasks(this.cluster.key).filter(({ type }) => type === "backup");
+    return this.world.manager.tasks(this.cluster.key).filter((task) => task.type === "backup" && !isOnDemand(task));
   }
 
   #consentTo({ lineage, stamp, retention = DEFAULT_RETENTION }: SoakTask): void {

@@ -9,6 +9,7 @@ import {
   isIdle,
   isRetired,
   NAMESPACE,
+  PINNED_LABEL,
   retentionOf,
   type SoakCluster,
   type SoakTask,
@@ -59,6 +60,7 @@ function* differences(world: World, cluster: SoakCluster, { status = {} }: Parti
 
   const { manager } = world;
   const [held, wanted] = [manager.tasks(cluster.key), currentTasks(cluster)];
+  yield* held.flatMap(({ name, labels }) => (labels?.[PINNED_LABEL] ? `${name} is still pinned` : []));
   const registration = manager.cluster(cluster.key);
   if (registration?.auth_token !== cluster.tokens.at(-1)) yield "Manager lacks the current token";
   if (registration?.id !== status.managerId) yield `status has the cluster id ${status.managerId}`;

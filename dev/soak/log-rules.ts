@@ -1,5 +1,13 @@
 import type { LoggedRequest, Simulator } from "../manager/simulator.ts";
-import { FOREIGN_LABEL, isRetired, lineageOf, PARKED_LABEL, type SoakCluster, type SoakTask } from "./cluster.ts";
+import {
+  FOREIGN_LABEL,
+  isOnDemand,
+  isRetired,
+  lineageOf,
+  PARKED_LABEL,
+  type SoakCluster,
+  type SoakTask,
+} from "./cluster.ts";
 
 interface Body {
   id?: string;
@@ -148,11 +156,12 @@ export function requestsFor({ key }: SoakCluster, log: LoggedRequest[]): LoggedR
 export function checkLog(cluster: SoakCluster, manager: Simulator, wipes: number[]): string[] {
   const requests = requestsFor(cluster, manager.requests);
   const writes = requests.filter(isServiceWrite);
+  const ofSpec = writes.filter((write) => !isOnDemand(bodyOf(write)));
   return [
     ...overlaps(writes),
-    ...olderSpecs(cluster, writes),
+    ...olderSpecs(cluster, ofSpec),
     ...olderTokens(cluster, writes),
-    ...secondCreates(cluster, writes, wipes),
+    ...secondCreates(cluster, ofSpec, wipes),
     ...changedClusterIds(cluster, requests, manager, wipes),
     ...foreignWrites(cluster, requests),
   ].map((violation) => `${cluster.key}: ${violation}`);

@@ -2,8 +2,9 @@ import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
+import type { Counts } from "./counts.ts";
 import { isServiceWrite } from "./log-rules.ts";
-import { type Counts, Soak } from "./soak.ts";
+import { Soak } from "./soak.ts";
 import { startWorld, type World } from "./world.ts";
 
 const SHOWN_VIOLATIONS = 20;
@@ -46,6 +47,7 @@ for (const seed of options.seed) {
   const settledSeconds = await soak.run(options.faults).finally(world.close);
   const { requests } = world.manager;
   console.log(`  faults: ${list(soak.faults)}\n  edits: ${list(soak.edits)}\n  snapshots: ${list(soak.snapshots)}`);
+  console.log(`  recovery: ${list(soak.recovery.acts)}\n  outcomes: ${list(soak.recovery.outcomes)}`);
   console.log(`  Manager: ${requests.length} calls, ${requests.filter(isServiceWrite).length} writes by the service`);
   if (world.violations.length === 0) {
     console.log(`  passed; in sync ${settledSeconds.toFixed(1)} s after the last fault`);

@@ -30,10 +30,15 @@ export class Nights {
   async pass(nights: number): Promise<void> {
     for (let night = 0; night < nights; night++) {
       this.#oracle.age(DAYS_A_NIGHT);
-      const due = this.clusters.filter((cluster) => !this.#waiting.has(cluster));
-      for (const cluster of due) this.#waiting.add(cluster);
-      await Promise.all(due.map((cluster) => this.world.inTurn(cluster.key, () => this.#run(cluster))));
+      await this.runBackups(this.clusters);
     }
+  }
+
+  /** With no time passing. */
+  async runBackups(clusters: SoakCluster[]): Promise<void> {
+    const due = clusters.filter((cluster) => !this.#waiting.has(cluster));
+    for (const cluster of due) this.#waiting.add(cluster);
+    await Promise.all(due.map((cluster) => this.world.inTurn(cluster.key, () => this.#run(cluster))));
   }
 
   async #run(cluster: SoakCluster): Promise<void> {

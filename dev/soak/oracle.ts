@@ -33,9 +33,12 @@ export class Oracle {
   }
 
   /** Why the snapshot should have been kept, if it should. */
-  objectionTo({ snapshot, at, rule }: Purge, { key, consents, givenUp }: SoakCluster): string | undefined {
+  objectionTo({ snapshot, at, rule }: Purge, { key, consents, givenUp, keepDays }: SoakCluster): string | undefined {
     const { taskId, taskName, database, takenAt, retention } = snapshot;
     const days = Math.floor((at - takenAt) / DAY_MS);
+    const purged = `a snapshot of ${taskName} (${taskId}) was purged by ${JSON.stringify(rule)} at ${Math.round(performance.now())} ms`;
+    const owedDays = keepDays.get(taskName.replace(/-\w+$/, ""));
+    if (owedDays) return days < owedDays ? `${purged}, ${days} days old where keepDays was ${owedDays}` : undefined;
     if (givenUp.has(taskId) && days >= DAYS_AFTER_DELETION) return undefined;
 
     const origin = this.#origins.get(this.#idOf(snapshot));
@@ -45,10 +48,7 @@ export class Oracle {
       .snapshots(key)
       .filter((other) => other.taskId === taskId && other.database === database && other.takenAt > takenAt).length;
     if (newer >= owed) return undefined;
-    return (
-      `a snapshot of ${taskName} (${taskId}) was purged by ${JSON.stringify(rule)} at ${Math.round(performance.now())} ms, ` +
-      `${days} days old, with ${newer} newer ones of database ${database} where ${owed} were to be kept`
-    );
+    return `${purged}, ${days} days old, with ${newer} newer ones of database ${database} where ${owed} were to be kept`;
   }
 
   /** Tags move with the snapshots' age. */

@@ -1,8 +1,8 @@
 import type { LoggedRequest } from "../manager/simulator.ts";
-import { DEFAULT_RETENTION, isRetired, PARKED_LABEL, retentionOf, type SoakCluster } from "./cluster.ts";
+import { DEFAULT_RETENTION, isRetired, PARKED_LABEL, PINNED_LABEL, retentionOf, type SoakCluster } from "./cluster.ts";
 import { bodyOf, requestsFor, taskIdOf, wasTaken } from "./log-rules.ts";
 
-/** How many backups the service guarded, retired and parked, by the writes that Manager took. */
+/** How many backups the service guarded, retired, parked and pinned, by the writes that Manager took. */
 export function countProtections(clusters: SoakCluster[], log: LoggedRequest[]) {
   const updates = clusters.flatMap((cluster) =>
     requestsFor(cluster, log)
@@ -18,6 +18,7 @@ export function countProtections(clusters: SoakCluster[], log: LoggedRequest[]) 
   return {
     guards: backupsThat((update) => (retentionOf(update) ?? 0) > update.asked),
     retirements: backupsThat(isRetired),
+    pins: backupsThat(({ labels = {} }) => PINNED_LABEL in labels),
     parkings: backupsThat(({ enabled, labels = {} }) => enabled === true && PARKED_LABEL in labels),
   };
 }

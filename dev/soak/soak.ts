@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NAMESPACE, type SoakCluster } from "./cluster.ts";
+import { type Counts, count } from "./counts.ts";
 import { EDITS, User } from "./edits.ts";
 import { checkEndState, readFleet } from "./end-state.ts";
 import { FAULTS } from "./faults.ts";
@@ -7,6 +8,7 @@ import { checkLog, isServiceWrite } from "./log-rules.ts";
 import { Nights } from "./nights.ts";
 import { countProtections } from "./protections.ts";
 import { Random } from "./random.ts";
+import { Recovery } from "./recovery.ts";
 import { SWEEP_SECONDS, type World } from "./world.ts";
 
 const CLUSTERS = 50;
@@ -16,8 +18,6 @@ const MEAN_EDIT_GAP_MS = 70;
 const CALM_NIGHTS = 13;
 /** A write that a fault refused four times running waits 27 seconds, and a fifth time 81. */
 const SETTLING_MS = 100_000;
-
-export type Counts = Record<string, number>;
 
 const newCluster = (index: number): SoakCluster => ({
   name: `db${index}`,
@@ -29,6 +29,7 @@ const newCluster = (index: number): SoakCluster => ({
   foreignTasks: new Map(),
   foreignOptions: new Map(),
   consents: [],
+  keepDays: new Map(),
   givenUp: new Set(),
   putBack: [],
   newDatabases: 0,
@@ -38,6 +39,7 @@ const newCluster = (index: number): SoakCluster => ({
 export class Soak {
   readonly faults: Counts = {};
   readonly edits: Counts = {};
+  readonly recovery: Recovery;
   readonly #clusters = Array.from({ length: CLUSTERS }, (_, index) => newCluster(index));
   readonly #random: Random;
   readonly #nights: Nights;
@@ -48,6 +50,7 @@ export class Soak {
   ) {
     this.#random = new Random(seed);
     this.#nights = new Nights(world, this.#clusters);
+    this.recovery = new Recovery(world, this.#clusters, new Random(`${seed}/recovery`));
   }
 
   /** How far the rule for snapshots was put to the test. */
@@ -59,6 +62,7 @@ export class Soak {
   async run(faultCount: number): Promise<number> {
     const { world } = this;
     for (const [index, cluster] of this.#clusters.entries()) await this.#user(cluster).setUp(index % 5 === 0);
+    await this.recovery.setUp();
     if (!(await this.#settle())) return Number.NaN;
 
     await this.#nights.pass(CALM_NIGHTS);
@@ -67,26 +71,42 @@ export class Soak {
     await Promise.all(this.#clusters.map((cluster) => this.#user(cluster).mendAll()));
     const isInSync = await this.#settle();
     const settledSeconds = (performance.now() - calmAt) / 1000;
-    if (isInSync) await this.#checkRest();
+    if (isInSync) await Promise.all([this.#checkRest(), this.recovery.check()]);
     await this.#nights.pass(CALM_NIGHTS);
     if (this.#nights.counts.purges === 0) world.violations.push("no snapshot was purged, so no purge was judged");
     world.violations.push(...this.#clusters.flatMap((cluster) => checkLog(cluster, world.manager, world.wipes)));
     return settledSeconds;
   }
 
+  /** A night changes every tag, which no restore could follow. So restores come last, while time stands still. */
   async #stir(faultCount: number): Promise<void> {
-    const keys = this.#clusters.map(({ key }) => key);
-    const underWay: Promise<unknown>[] = [];
+    const { recovery } = this;
+    const underWay = await this.#strike(faultCount, (step) => {
+      if (step === 0) return this.#nights.pass(1);
+      return step === EDITS_PER_FAULT / 2 ? recovery.backUp() : undefined;
+    });
+    await recovery.beginRestores();
+    const later = await this.#strike(Math.ceil(faultCount / 2), (step) => {
+      const chore = step === 1 ? recovery.backUp() : step % 2 || this.#nights.runBackups(recovery.sources);
+      return Promise.all([chore, recovery.act()]);
+    });
+    await Promise.all([...underWay, ...later]);
+  }
+
+  /** Returns what is still under way. `beside` is called with each edit, and its place among those of its fault. */
+  async #strike(faultCount: number, beside: (step: number) => unknown): Promise<unknown[]> {
+    const keys = [...this.#clusters.map(({ key }) => key), ...this.recovery.keys];
+    const underWay: unknown[] = [];
     for (let step = 0; step < faultCount * EDITS_PER_FAULT; step++) {
       if (step % EDITS_PER_FAULT === 0) {
         const [kind, { strike }] = this.#random.weighted(FAULTS);
         count(this.faults, kind);
-        underWay.push(strike(this.world, this.#random.fork(), keys), this.#nights.pass(1));
+        underWay.push(strike(this.world, this.#random.fork(), keys));
       }
-      underWay.push(this.#edit());
+      underWay.push(beside(step % EDITS_PER_FAULT), this.#edit());
       await sleep(this.#random.below(2 * MEAN_EDIT_GAP_MS));
     }
-    await Promise.all(underWay);
+    return underWay;
   }
 
   #edit(): Promise<void> {
@@ -108,7 +128,7 @@ export class Soak {
       await Promise.all(
         this.#clusters.filter(({ uid }) => uid).map((cluster) => new User(this.world, cluster, this.#random).resume()),
       );
-      const differences = await checkEndState(this.world, this.#clusters);
+      const differences = [...(await this.recovery.settle()), ...(await checkEndState(this.world, this.#clusters))];
       if (differences.length === 0) return true;
       // The run has failed already, and a broken service may never get there.
       if (this.world.violations.length > 0) return false;
@@ -132,8 +152,4 @@ export class Soak {
   #user(cluster: SoakCluster): User {
     return new User(this.world, cluster, this.#random.fork());
   }
-}
-
-function count(counts: Counts, kind: string): void {
-  counts[kind] = (counts[kind] ?? 0) + 1;
 }

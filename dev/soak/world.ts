@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { startSimulator } from "../manager/simulator.ts";
 import { startKubernetes } from "../stack/kubernetes.ts";
+import { CHART_CRDS, manifestsIn } from "../stack/manifests.ts";
 import { startRedis } from "../stack/redis.ts";
 import { type RunningService, startService } from "../stack/service.ts";
 import { startTcpProxy } from "../stack/tcp-proxy.ts";
@@ -12,14 +12,13 @@ export const SWEEP_SECONDS = 5;
 /** No call to Manager is acted on later than this after it arrived. */
 export const SLOWEST_CALL_MS = 800;
 const REPLICAS = 3;
-const POLICY_CRD = fileURLToPath(new URL("../../deploy/chart/crds/scyllataskpolicies.yaml", import.meta.url));
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 
 /** The stack and three replicas, each behind its own proxies, so that one can be cut off or lag. */
 export async function startWorld(program: string | undefined, version: string) {
   const [kube, redis, manager] = await Promise.all([startKubernetes(), startRedis(), startSimulator({ version })]);
-  await kube.applyCrd(POLICY_CRD);
+  await Promise.all((await manifestsIn(CHART_CRDS)).map(kube.applyCrd));
   const account = await createAccount(kube);
   const violations: string[] = [];
   manager.setLatency({ read: 2, write: 100 });
