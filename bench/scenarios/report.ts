@@ -1,7 +1,7 @@
 import { bodyOf } from "../../dev/stack/api-client.ts";
 import { createCluster } from "../../dev/stack/clusters.ts";
 import { collectAudit } from "../../src/api/shapes.ts";
-import { DAY_MS } from "../../src/shared/time.ts";
+import { DAY_MS, SECOND_MS } from "../../src/shared/time.ts";
 import { inParallel } from "../measure.ts";
 import { type Rig, withRig } from "../rig.ts";
 import { atMost, count, type LoneScenario } from "../scenario.ts";
@@ -15,23 +15,37 @@ const VALIDATION = { type: "validate_backup", name: "check" };
 /** Oldest first, and ending today. */
 const daysAgo = (step: number) => Array.from({ length: Math.ceil(DAYS / step) }, (_, index) => index * step).reverse();
 
-async function record(rig: Rig, cluster: string, task: { type: string; name: string }, days: number[]) {
+async function record(
+  rig: Rig,
+  cluster: string,
+  task: { type: string; name: string },
+  days: number[],
+  end = Date.now(),
+) {
   for (const day of days) {
-    const startedAt = new Date(Date.now() - day * DAY_MS);
+    const startedAt = new Date(end - day * DAY_MS);
     await rig.manager.control("POST", "runs", { cluster, ...task, status: "DONE", startedAt });
   }
 }
 
 /** The daily and the weekly backup have just run, and their buckets hold what their retentions keep. */
 async function recordBackups(rig: Rig): Promise<void> {
+  // The simulator moves the tag of a run whose second is taken, so each backup gets a second of its own.
+  let latest = Date.now();
   await inParallel(rig.fleet, async ({ key, backups }) => {
     const histories = backups.map(({ name, retention = 0 }, index) => {
       const days = daysAgo(index === 0 ? 1 : 7);
-      return { task: { type: "backup", name }, purged: days.slice(0, -retention), kept: days.slice(-retention) };
+      latest -= SECOND_MS;
+      return {
+        task: { type: "backup", name },
+        end: latest,
+        purged: days.slice(0, -retention),
+        kept: days.slice(-retention),
+      };
     });
-    for (const { task, purged } of histories) await record(rig, key, task, purged);
+    for (const { task, purged, end } of histories) await record(rig, key, task, purged, end);
     await rig.manager.control("POST", "remove-snapshots", { cluster: key });
-    for (const { task, kept } of histories) await record(rig, key, task, kept);
+    for (const { task, kept, end } of histories) await record(rig, key, task, kept, end);
   });
 }
 
