@@ -28,7 +28,7 @@ export interface ListingQuery {
 }
 
 export interface KnownList extends Omit<SnapshotList, "items"> {
-  snapshots: (KnownSnapshot & { purge?: Purge })[];
+  snapshots: (KnownSnapshot & { purge?: Purge; isEarlier: boolean })[];
 }
 
 export async function listSnapshots(uses: ApiUses, manager: ManagerClient, query: ListingQuery): Promise<KnownList> {
@@ -46,9 +46,11 @@ export async function listSnapshots(uses: ApiUses, manager: ManagerClient, query
     version,
   );
   const forecast = purgeForecaster(source.tasks, now);
+  const ownIds = [source.id, ...earlierIdsOf(source)];
   const withPurge = (snapshot: KnownSnapshot) => {
     const expiry = expiries.get(snapshot);
-    return { ...snapshot, purge: expiry && forecast(snapshot, expiry) };
+    const isEarlier = !snapshot.isOfPresentDatabase && ownIds.includes(snapshot.clusterId);
+    return { ...snapshot, isEarlier, purge: expiry && forecast(snapshot, expiry) };
   };
   const listedAt = listings.length ? formatTime(Math.min(...listings.map((listing) => listing.listedAt))) : null;
   return { snapshots: await breathing(mapPiecewise(known, withPurge)), listedAt, warnings };
@@ -112,7 +114,7 @@ export const snapshotView = (snapshot: KnownList["snapshots"][number]): Snapshot
   hasSchema: hasSchema(snapshot.tables),
   broken: snapshot.isBroken,
   halfRestored: snapshot.isHalfRestored,
-  earlier: !snapshot.isOfPresentDatabase,
+  earlier: snapshot.isEarlier,
   purgeAt: showTime(snapshot.purge?.at),
   pinned: snapshot.task !== undefined && isPinned(snapshot.task),
 });

@@ -99,7 +99,7 @@ describe.concurrent("the runbook", () => {
     await site.start({ INSTANCE_ID: `${site.instance}-rebuilt` });
 
     const listing = await next();
-    expect(listing).toMatch(/ks1,ks2 +earlier database, nodes unchecked/);
+    expect(listing).toMatch(/ks1,ks2 +nodes unchecked/);
     await next({ [CLUSTER_ID]: /\S+(?= +ks1,ks2)/.exec(listing)[0] });
     expect(site.loaded("db")).toEqual(ALL_TABLES);
     expect(manager.database(site.key())).toEqual(before);
