@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fleet } from "../api/fleet.ts";
 import { Metrics } from "../api/metrics.ts";
@@ -38,6 +39,8 @@ export class RunningService implements Service {
     private readonly api: KubernetesApi,
     private readonly log: Log,
   ) {
+    // Each watch of each namespace listens to it.
+    setMaxListeners(0, this.#stopping.signal);
     this.access = new Access(api);
     this.#throttle = new Throttle(settings.concurrency);
   }

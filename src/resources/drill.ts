@@ -17,7 +17,7 @@ export const SCRATCH_NAME = /^drill-[0-9a-f]{12}$/;
 export const DRILL_DEFAULTS = { timeout: "6h", keepOnFailure: "24h" };
 
 export const DRILL_SPEC = jobSpec(
-  "A change applies from the next run, but for timeout, keepOnFailure and suspend, which apply at once.",
+  "All but from can be changed.",
   z.strictObject({
     from: described(
       "Whose latest snapshot to restore.",
@@ -54,7 +54,8 @@ export const DRILL_SPEC = jobSpec(
       }),
     ).shape,
   }),
-  { rules: [] },
+  // Its history is of one source, and would pass for another's.
+  { rules: [], mutable: ["template", "cron", "timezone", "keyspace", "suspend", "timeout", "keepOnFailure"] },
 );
 
 const result = z.object({

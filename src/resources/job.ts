@@ -51,9 +51,9 @@ export interface SpecRule<Spec> extends CelRule {
 export function jobSpec<Schema extends z.ZodMiniObject>(
   description: string,
   schema: Schema,
-  { rules, mutable }: { rules: SpecRule<z.infer<Schema>>[]; mutable?: (keyof z.infer<Schema>)[] },
+  { rules, mutable }: { rules: SpecRule<z.infer<Schema>>[]; mutable: (keyof z.infer<Schema>)[] },
 ): Schema {
-  const fixed = mutable ? Object.keys(schema.shape).filter((field) => !mutable.includes(field)) : [];
+  const fixed = Object.keys(schema.shape).filter((field) => !mutable.includes(field));
   const immutable = fixed.map((field) => ({
     rule: `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || self.${field} == oldSelf.${field})`,
     message: `${field} cannot be changed; make an object with another name`,
@@ -62,9 +62,7 @@ export function jobSpec<Schema extends z.ZodMiniObject>(
     z.refine<z.infer<Schema>>(holds, { error: message, path: [field] }),
   );
   const inCel = rules.map(({ field, rule, message }) => ({ rule, message: `${field} ${message}` }));
-  return described(description, schema.check(...checks), {
-    rules: inCel.length ? [...inCel, ...immutable] : undefined,
-  });
+  return described(description, schema.check(...checks), { rules: [...inCel, ...immutable] });
 }
 
 export const jobStatusFields = <const Phase extends string>(phases: readonly [Phase, ...Phase[]]) => ({

@@ -24,6 +24,7 @@ describe.concurrent("a drill", () => {
       .toMatchObject({ restoredAt: expect.any(String), drill: { name: "weekly", state: "ok" } });
     await expect.poll(() => site.task("nightly").properties.retention).toBe(3);
 
+    await expect(site.drills.edit("weekly", { from: { cluster: "new" } })).rejects.toThrow("from cannot be changed");
     await site.drills.edit("weekly", { cron: "@every 1s" });
     await expect.poll(async () => (await site.drills.read("weekly")).status.history.length).toBeGreaterThan(1);
   });

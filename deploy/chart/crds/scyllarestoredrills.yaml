@@ -150,7 +150,10 @@ spec:
               required:
                 - from
                 - template
-              description: A change applies from the next run, but for timeout, keepOnFailure and suspend, which apply at once.
+              description: All but from can be changed.
+              x-kubernetes-validations:
+                - rule: has(self.from) == has(oldSelf.from) && (!has(self.from) || self.from == oldSelf.from)
+                  message: from cannot be changed; make an object with another name
               x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
