@@ -109,7 +109,7 @@ describe.runIf(executablePath)("snapshots, restores and proof on the page", () =
     await page.getByLabel("Target").selectOption("new");
     await tables.press("Enter");
     await texts("dialog .checks").toEqual([expect.stringMatching(/^4 tables.*the target has no keyspace/)]);
-    await tables.fill("ks1, ks2");
+    await tables.fill("ks1, ks2.{t1,t2}");
     await texts("dialog .outcome").toEqual([""]);
     expect(await button("Restore").isEnabled()).toBe(false);
 

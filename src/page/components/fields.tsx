@@ -100,5 +100,5 @@ export const Form = ({
   </form>
 );
 
-/** Of a list that was typed with commas or spaces. */
-export const itemsOf = (text: string): string[] | undefined => text.match(/[^\s,]+/g) ?? undefined;
+/** Of a list that was typed with commas or spaces. A pattern such as `{a,b}` is one item. */
+export const itemsOf = (text: string): string[] | undefined => text.match(/(?:\{[^{}]*\}|[^\s,])+/g) ?? undefined;

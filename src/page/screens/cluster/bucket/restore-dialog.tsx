@@ -110,7 +110,7 @@ const Preview = ({ preview: { namespace, name, spec, status } }: { preview: Rest
     <h3>{`Checked. Restore into ${keyOf({ namespace, name: spec.cluster })}?`}</h3>
     <RestoreChecks status={status} />
     <p class="note plain">
-      {`The target's other tasks wait, and its views are dropped and made again. This creates the ScyllaRestore "${name}"; deleting that stops it.`}
+      {`The target's other tasks wait, and the views on these tables are dropped and made again. This creates the ScyllaRestore "${name}"; deleting that stops it.`}
     </p>
   </div>
 );
