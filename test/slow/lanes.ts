@@ -172,6 +172,8 @@ export async function openTrack(stack, context, { replicas = 1, simulator } = {}
   const env = {
     MANAGER_URL: toManager.url,
     REDIS_URL: redis.url,
+    // Frozen syncs keep their slots, and a busy machine lowers the limit to an eighth of this.
+    CONCURRENCY: "1024",
     KUBECONFIG: await kube.writeKubeconfig({ server: toKube.url }),
   };
   const [restores, backups] = ["ScyllaRestore", "ScyllaBackup"].map((kind) => objectsOf(site, kind, expect));
