@@ -35,14 +35,13 @@ export class RestoreRules {
     return (await Promise.all(found)).flat();
   }
 
-  /** Once every object has ended. */
   check(jobs: Job[]): void {
     const { manager } = this.world;
     for (const target of this.targets) {
       const writes = manager.requests.filter(isServiceWrite).filter(({ clusterName }) => clusterName === target.key);
       const objections = target.asks.flatMap((ask) => {
         const loads = manager.loads(target.key).filter(({ taskId }) => this.#names.get(taskId) === ask.name);
-        const { status } = jobs.find(({ metadata }) => metadata.name === ask.name) ?? {};
+        const { status } = jobs.find((job) => job.metadata.name === ask.name && hasEnded(job)) ?? {};
         const found = [...wrongLoads(ask, loads, status), ...wrongRefusal(ask, writes, status)];
         return found.map((text) => `${ask.name} ${text}`);
       });
@@ -102,7 +101,7 @@ function* wrongRefusal({ name, refusals }: Ask, writes: LoggedRequest[], status:
   if (!refusals) return;
   const { phase, reason = "", message = "" } = status ?? {};
   // An injected 500 cannot be told from a refusal.
-  if (phase !== "Failed" || !(refusals.includes(reason) || message.includes("injected fault")))
+  if (status && !(refusals.includes(reason) || message.includes("injected fault")))
     yield `is ${phase} with ${reason}, where it should fail with ${refusals[0]}: ${message}`;
   const write = writes.find((request) => restoreNameOf(bodyOf(request)) === name);
   if (write) yield `cannot be done, but wrote to Manager (#${write.seq})`;

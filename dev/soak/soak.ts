@@ -71,7 +71,8 @@ export class Soak {
     await Promise.all(this.#clusters.map((cluster) => this.#user(cluster).mendAll()));
     const isInSync = await this.#settle();
     const settledSeconds = (performance.now() - calmAt) / 1000;
-    if (isInSync) await Promise.all([this.#checkRest(), this.recovery.check()]);
+    await this.recovery.check();
+    if (isInSync) await this.#checkRest();
     await this.#nights.pass(CALM_NIGHTS);
     if (this.#nights.counts.purges === 0) world.violations.push("no snapshot was purged, so no purge was judged");
     world.violations.push(...this.#clusters.flatMap((cluster) => checkLog(cluster, world.manager, world.wipes)));
