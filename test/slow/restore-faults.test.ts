@@ -324,6 +324,44 @@ const ODD_CASES = {
     lane.expect([manager.loads(lane.key).length, manager.loads(key)]).toEqual([1, []]);
   },
 
+  async "the pin of the restore before, which is about to go, is not taken for this one's"(lane) {
+    const { manager, track } = lane;
+    const source = track.key(lane.source);
+    await holdAt(lane, "REPAIR", { keyspace: ["ks1"] });
+    manager.inject({ kind: "delay", ms: 4000, method: "PUT", cluster: source, times: 1 });
+    manager.onRequest(({ clusterName, fault }) => clusterName === source && fault && void lane.night());
+    manager.holdRestore(lane.key, "DISABLE_TGC");
+    await lane.ends({ phase: "Succeeded" });
+    lane.name = `next-${lane.name}`;
+    await ask(lane, { into: "ExistingTables", keyspace: ["ks2"], snapshot: lane.tag });
+    await lane.until(() => lane.expect(lane.tags()).not.toContain(lane.tag));
+    manager.holdRestore(lane.key);
+    await lane.ends({ phase: "Failed", message: lane.expect.stringContaining("Nothing was changed") });
+  },
+
+  async "a source that was deleted is pinned before it runs again"(lane) {
+    const { track } = lane;
+    await track.remove(lane.source);
+    await lane.until(() => lane.expect(track.task("nightly", lane.source).enabled).toBeFalsy());
+    await holdAt(lane, "DISABLE_TGC");
+    await track.create({ name: lane.source, backups: [lane.backup] });
+    await lane.until(() => lane.expect(lane.tags().at(-1)).not.toBe(lane.tag));
+    lane.manager.holdRestore(lane.key);
+    await lane.isRestored();
+  },
+
+  async "a ScyllaBackup that the suspension has stopped goes on afterwards"(lane) {
+    const { manager, track } = lane;
+    manager.setRunMode("hold", lane.key);
+    await track.backups.create(lane.name, { cluster: lane.target, location: lane.backup.location });
+    await lane.until(() => lane.expect(track.tasks(lane.target)).toMatchObject([{ status: "RUNNING" }]));
+    await ask(lane);
+    await lane.reaches(({ reason }) => reason === "Restoring", "backups");
+    manager.setRunMode("normal", lane.key);
+    await lane.isRestored();
+    await lane.ends({ phase: "Succeeded" }, "backups");
+  },
+
   async "a keepDays whose reply was lost is undone by a revert"(lane) {
     const { backups } = lane.track;
     await backups.create(lane.name, { cluster: lane.source, keepDays: 60 });

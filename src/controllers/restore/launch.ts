@@ -63,14 +63,15 @@ export class Launch {
     return chosen;
   }
 
-  async #awaitPins({ source, buckets, isActive }: RestoreRecord): Promise<void> {
+  async #awaitPins({ key, source, buckets, isActive }: RestoreRecord): Promise<void> {
     const { uses, manager } = this.turn;
     const { target } = this;
-    await requirePinned(uses, manager, target, target.id);
+    const pin = { targetId: target.id, restore: key };
+    await requirePinned(uses, manager, target, pin);
     // The target's own runs are stopped by the suspension. Between two steps, any run began after the pin.
     const holdings =
       source.id === target.id || (isActive && source.key) ? undefined : await holdingsById(uses, manager, source.id);
-    if (holdings && source.key) await requirePinned(uses, manager, holdings, target.id);
+    if (holdings && source.key) await requirePinned(uses, manager, holdings, pin);
     if (holdings) requireNoRun(holdings, buckets);
   }
 

@@ -7,7 +7,7 @@ import { LABEL } from "../../tasks/labels.ts";
 import type { AnyTask, HeldTask } from "../../tasks/model.ts";
 import { bucketsOf, hasRun, isBackup, isGoingOn } from "../../tasks/model.ts";
 import { isOnDemand, keepDaysOf } from "../../tasks/on-demand.ts";
-import { pinnersOf } from "../../tasks/plan/pins.ts";
+import { type Pin, pinnersOf } from "../../tasks/plan/pins.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
 import type { JobUses } from "../job-controller.ts";
 import type { Chosen } from "./source.ts";
@@ -72,14 +72,17 @@ export async function requirePinned(
   uses: JobUses,
   manager: ManagerClient,
   holdings: Holdings,
-  targetId: string,
+  { targetId, restore }: Pin,
 ): Promise<void> {
   const { tasks, registration, report } = holdings;
+  // Until a sync has seen this restore, a pin may be that of the one before, which a sync under way is taking off.
+  const isSeen = report?.pins?.some((pin) => pin.targetId === targetId && pin.restore === restore);
+  const hasPin = (task: HeldTask) => isSeen && pinnersOf(task).includes(targetId);
   const unpinned = tasks
     .filter(isBackup)
-    .filter((task) => hasRun(task) && isPinnable(uses, holdings, task) && !pinnersOf(task).includes(targetId));
+    .filter((task) => hasRun(task) && isPinnable(uses, holdings, task) && !hasPin(task));
   if (unpinned.length === 0) return;
-  if (!report?.pins?.some((pin) => pin.targetId === targetId)) await uses.syncs.pin(registration.name, targetId);
+  if (!isSeen) await uses.syncs.pin(registration.name, targetId);
   if (
     !mayPurgeIn(
       tasks,
