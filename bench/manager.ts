@@ -1,9 +1,23 @@
 import { fileURLToPath } from "node:url";
 import { Pool } from "undici";
-import type { Fault, LoggedRequest, RunMode, Stats, StoredCluster, TaskListItem } from "../dev/manager/simulator.ts";
+import type {
+  BucketRequests,
+  Fault,
+  LoggedRequest,
+  PastRun,
+  RunMode,
+  Stats,
+  StoredCluster,
+  TaskListItem,
+} from "../dev/manager/simulator.ts";
 import { startProcess } from "../dev/stack/process.ts";
 
 export type SimulatedManager = Awaited<ReturnType<typeof startManager>>;
+
+/** Of every registration in the simulator. Each has a manifest in each snapshot. */
+export const NODES = 4;
+
+export const totalOf = ({ list, head, get }: BucketRequests): number => list + head + get;
 
 /** The simulator in a process of its own, so that its work does not hold up the benchmark's clock readings. */
 export async function startManager() {
@@ -35,6 +49,23 @@ export async function startManager() {
     tasks: (clusterId: string) => control<TaskListItem[]>("GET", `tasks?cluster=${clusterId}`),
     setLatency: (ms: { read?: number; write?: number }) => control("POST", "latency", ms),
     setRunMode: (mode: RunMode, cluster?: string) => control("POST", "run-mode", { mode, cluster }),
+    /** Since the last reset. */
+    bucketRequests: () => control<BucketRequests>("GET", "bucket-requests"),
+    recordBackup: (cluster: string, name: string, run: PastRun) =>
+      control("POST", "runs", { cluster, type: "backup", name, ...run }),
+    runScheduled: (cluster?: string) => control("POST", "run-scheduled", { cluster }),
+    emptyDatabase: (cluster: string) => control("POST", "empty-database", { cluster }),
+    setRestoreDuration: (ms: number) => control("POST", "restore-duration", { ms }),
+    loads: () => control<unknown[]>("GET", "loads"),
+    /** How long Manager itself says that the runs of a task took. */
+    async runSeconds({ cluster_id, type, id }: TaskListItem): Promise<number> {
+      const { body } = await pool.request({
+        method: "GET",
+        path: `${url.pathname}/cluster/${cluster_id}/task/${type}/${id}/history`,
+      });
+      const runs = (await body.json()) as { start_time: string; end_time: string }[];
+      return runs.reduce((sum, run) => sum + (Date.parse(run.end_time) - Date.parse(run.start_time)) / 1000, 0);
+    },
     inject: (fault: Fault) => control("POST", "faults", fault),
     clearFaults: () => control("DELETE", "faults"),
     /** Makes a request that the log records, to mark a moment on the simulator's clock. */

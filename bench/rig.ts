@@ -5,6 +5,9 @@ import { type ClusterOptions, clusterPath, createCluster } from "../dev/stack/cl
 import { type Kube, startKubernetes } from "../dev/stack/kubernetes.ts";
 import { CHART_CRDS, manifestsIn } from "../dev/stack/manifests.ts";
 import { type Redis, startRedis } from "../dev/stack/redis.ts";
+import type { Kind } from "../src/resources/kind.ts";
+import type { ObjectName } from "../src/resources/names.ts";
+import { TASK_POLICY } from "../src/resources/policy.ts";
 import { type Controller, type Replica, startReplica } from "./controllers.ts";
 import { type FleetCluster, makeFleet } from "./fleet.ts";
 import { type SimulatedManager, startManager } from "./manager.ts";
@@ -26,7 +29,7 @@ export interface Trial {
 
 /** The service holds back on a Redis that has only just started. */
 const REDIS_AGE_MS = 3000;
-const POLICY_API = "/apis/scylla-task-sync.dev/v1alpha1";
+const OWN_API = "/apis/scylla-task-sync.dev/v1alpha1";
 const QUIET_MS = 1000;
 const SHUTDOWN_MS = 60_000;
 const SHOWN_LOG_CHARACTERS = 2000;
@@ -34,7 +37,8 @@ const SHOWN_LOG_CHARACTERS = 2000;
 /** A fresh stack, a fleet and one controller's processes. */
 export class Rig {
   readonly watch = new StatusWatch(ALL_CLUSTERS);
-  readonly policies = new StatusWatch(`${POLICY_API}/scyllataskpolicies`);
+  readonly policies = new StatusWatch(`${OWN_API}/scyllataskpolicies`);
+  readonly restores = new StatusWatch(`${OWN_API}/scyllarestores`);
   private readonly replicas = new Set<Replica>();
   private abort: (error: Error) => void = () => {};
   private readonly aborted = new Promise<never>((_, reject) => {
@@ -61,8 +65,8 @@ export class Rig {
   wait<T>(what: string, work: Promise<T>): Promise<T> {
     return withDeadline(what, this.trial.timeoutMs, Promise.race([work, this.aborted])).catch((error) => {
       const logs = [...this.replicas].map(({ process }) => process.output().slice(-SHOWN_LOG_CHARACTERS));
-      const Kind = error instanceof TimedOut ? TimedOut : Error;
-      throw new Kind([error.message, ...logs].join("\n").trimEnd());
+      const Failure = error instanceof TimedOut ? TimedOut : Error;
+      throw new Failure([error.message, ...logs].join("\n").trimEnd());
     });
   }
 
@@ -92,15 +96,24 @@ export class Rig {
   async createPolicies(): Promise<void> {
     await this.installChartCrds();
     await this.policies.start(this.kube, this.abort);
-    await inParallel(this.fleet, async ({ namespace, name }) => {
-      const apiVersion = POLICY_API.slice("/apis/".length);
-      const policy = { apiVersion, kind: "ScyllaTaskPolicy", metadata: { name }, spec: {} };
-      bodyOf(await this.kube.request("POST", `${POLICY_API}/namespaces/${namespace}/scyllataskpolicies`, policy));
-    });
+    await inParallel(this.fleet, (cluster) => this.createObject(TASK_POLICY, cluster, {}));
     await this.wait(
       "policies to have a status",
       this.policies.when(this.fleet, ({ managerId }) => !!managerId),
     );
+  }
+
+  async createObject({ kind, plural }: Kind, { namespace, name }: ObjectName, spec: object): Promise<void> {
+    const object = { apiVersion: OWN_API.slice("/apis/".length), kind, metadata: { name }, spec };
+    bodyOf(await this.kube.request("POST", `${OWN_API}/namespaces/${namespace}/${plural}`, object));
+  }
+
+  /** With the chart's CRDs. Resolves once the fleet is in sync. */
+  async startWithCrds(settings: Record<string, string> = {}): Promise<void> {
+    await this.installChartCrds();
+    await this.restores.start(this.kube, this.abort);
+    await this.startCold(settings);
+    await this.inSync();
   }
 
   async start(settings: Record<string, string> = {}): Promise<Replica> {
@@ -124,10 +137,10 @@ export class Rig {
   }
 
   /** Creates the fleet, then starts the controller on it. */
-  async startCold(): Promise<Replica> {
+  async startCold(settings: Record<string, string> = {}): Promise<Replica> {
     await this.createFleet();
     await this.startWatch();
-    return this.start();
+    return this.start(settings);
   }
 
   /** A clean shutdown, which lets a controller release its lease, and node write a profile. */
@@ -205,6 +218,7 @@ export async function withRig<T>(trial: Trial, size: number, use: (rig: Rig) => 
     const rig = new Rig(trial, makeFleet(size, trial.seed), kube, manager, redis);
     open(rig.watch);
     open(rig.policies);
+    open(rig.restores);
     open({ close: () => rig.stop().catch((error) => console.error(`${trial.controller.name}: ${error.message}`)) });
     const namespaces = new Set(rig.fleet.map(({ namespace }) => namespace));
     await inParallel([...namespaces], (namespace) => ensureNamespace(kube.request, namespace));

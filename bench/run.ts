@@ -6,12 +6,15 @@ import { cold, large, secrets, slowWrites } from "./scenarios/cold-start.ts";
 import { coldEdits, edit, operatorWrites, restart } from "./scenarios/edits.ts";
 import { managerHangs, managerRefuses } from "./scenarios/outages.ts";
 import { managerFails, managerSlows } from "./scenarios/pressure.ts";
+import { proof } from "./scenarios/proof.ts";
 import { check, listing } from "./scenarios/reading.ts";
 import { registered } from "./scenarios/registered.ts";
 import { replicas } from "./scenarios/replicas.ts";
 import { report } from "./scenarios/report.ts";
 import { rest } from "./scenarios/rest.ts";
+import { restore, restores } from "./scenarios/restores.ts";
 import { runEnds } from "./scenarios/run-ends.ts";
+import { snapshots } from "./scenarios/snapshots.ts";
 import { stalls } from "./scenarios/stalls.ts";
 import { hour, sweep, sweepEdits } from "./scenarios/sweeps.ts";
 
@@ -37,6 +40,10 @@ export const SCENARIOS: Scenario[] = [
   replicas,
   check,
   report,
+  restore,
+  restores,
+  snapshots,
+  proof,
   // It idles beside the next three, which count calls or last long enough for its one sweep not to matter.
   rest,
   managerSlows,

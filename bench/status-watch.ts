@@ -18,6 +18,11 @@ export interface Status {
   managerId?: string;
   backups?: Entry[];
   repairs?: Entry[];
+  /** These are a restore's. */
+  phase?: string;
+  percent?: number;
+  stage?: string;
+  message?: string;
 }
 
 export const ALL_CLUSTERS = "/apis/scylla.scylladb.com/v1/scyllaclusters";
@@ -27,7 +32,7 @@ const showsTasks = (tasks: FleetTask[], entries: Entry[] = []) =>
     entries.some((entry) => entry.name === name && entry.id && !entry.error && entry.retention === retention),
   );
 
-/** One watch on all ScyllaClusters or all policies, from the moment it starts. */
+/** One watch on all objects of one kind, from the moment it starts. */
 export class StatusWatch {
   readonly statuses = new Map<string, Status>();
   private readonly listeners = new Set<(key: string) => void>();

@@ -20,7 +20,7 @@ export const EDITS = 40;
 const EDIT_GAP_MS = 120;
 export const PENDING_EDITS = 5;
 
-async function editAtRest(rig: Rig): Promise<number[]> {
+export async function editAtRest(rig: Rig): Promise<number[]> {
   const latencies: number[] = [];
   for (const cluster of spreadOver(rig.fleet, EDITS)) {
     latencies.push(await rig.timeEdit(cluster));

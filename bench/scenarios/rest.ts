@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { bodyOf } from "../../dev/stack/api-client.ts";
 import { usageOf } from "../controllers.ts";
+import { totalOf } from "../manager.ts";
 import { type Rig, withRig } from "../rig.ts";
 import { atMost, type LoneScenario } from "../scenario.ts";
 
 /** Longer than a sweep's interval, and as long as a watch should last. */
 const REST_SECONDS = 100;
+const SWEEP_SECONDS = 60;
 
 /** The API server's own counts. It renews none of its own watches in its first five minutes. */
 async function countWatches({ kube }: Rig) {
@@ -23,14 +25,17 @@ async function measure(rig: Rig, onResting: () => void) {
   await rig.startWatch();
   await rig.createFleet();
   const without = await countWatches(rig);
-  await rig.start({ RESYNC_INTERVAL: "1m" });
+  await rig.start({ RESYNC_INTERVAL: `${SWEEP_SECONDS}s` });
   await rig.inSync();
   await rig.settle();
+  await rig.manager.reset();
   await rig.manager.setLogging(true);
   const before = await countWatches(rig);
   const { cpuSeconds } = usageOf(rig.replica);
   onResting();
-  await sleep(REST_SECONDS * 1000);
+  await sleep(SWEEP_SECONDS * 1000);
+  const cpuPerMinute = usageOf(rig.replica).cpuSeconds - cpuSeconds;
+  await sleep((REST_SECONDS - SWEEP_SECONDS) * 1000);
   const after = await countWatches(rig);
   await rig.settle();
 
@@ -42,7 +47,8 @@ async function measure(rig: Rig, onResting: () => void) {
   const watches = before.open - without.open;
   return {
     calls: log.length / sweeps / rig.fleet.length,
-    cpuSeconds: (usageOf(rig.replica).cpuSeconds - cpuSeconds) / sweeps,
+    cpuSeconds: cpuPerMinute,
+    bucketRequests: totalOf(await rig.manager.bucketRequests()),
     watches,
     watchRequests: (after.ended - before.ended) / watches,
   };
@@ -56,13 +62,14 @@ export const rest: LoneScenario = {
   rows: (clusters) => [
     {
       figure: "calls",
-      label: "Manager calls per cluster and sweep, at rest",
+      label: "Manager calls per cluster and sweep, at rest, with every CRD installed",
       unit: "",
       targets: [
         { text: "1, besides the fleet's listing and Manager's version", ceiling: () => (clusters + 2) / clusters },
       ],
     },
-    { figure: "cpuSeconds", label: "CPU per sweep, with the idle time around it", unit: "s" },
+    { figure: "bucketRequests", label: "Bucket requests at rest", unit: "", targets: [atMost(0)] },
+    { figure: "cpuSeconds", label: "CPU in one minute at rest, with its sweep", unit: "s" },
     { figure: "watches", label: "Watches on the API server", unit: "" },
     {
       figure: "watchRequests",
