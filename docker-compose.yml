@@ -68,11 +68,11 @@ services:
   # Waits for the API server, then applies the CRDs and the sample clusters.
   samples:
     <<: *dev-image
-    command: [dev/compose/samples.ts, /stack, "https://kubernetes:6443"]
+    command: [dev/compose/samples.ts, /stack, "https://kubernetes:6443", "http://manager:5080"]
     environment:
       MANAGER_URL: ${MANAGER_URL:-}
     volumes: ["stack:/stack:ro"]
-    depends_on: [kubernetes]
+    depends_on: [kubernetes, manager]
 
   manager:
     <<: *dev-image

@@ -1,15 +1,18 @@
 // `npm start`: the whole system on loopback, with sample clusters.
 import { fileURLToPath } from "node:url";
+import type { ClusterView } from "../src/api/shapes.ts";
 import { messageOf } from "../src/shared/log.ts";
 import { describeNextSteps, describeSamples } from "./demo/guide.ts";
 import { showLog } from "./demo/log.ts";
-import { loadSamples } from "./demo/samples.ts";
+import { DRILL_NAMESPACE, showProof } from "./demo/proof.ts";
+import { askService, loadSamples } from "./demo/samples.ts";
 import { startSimulator } from "./manager/simulator.ts";
 import { startKubernetes } from "./stack/kubernetes.ts";
 import { CHART_CRDS, manifestsIn } from "./stack/manifests.ts";
 import { run } from "./stack/process.ts";
 import { findPrograms } from "./stack/programs.ts";
 import { startRedis } from "./stack/redis.ts";
+import { startScratchOperator } from "./stack/scratch-operator.ts";
 import { type RunningService, type ServiceOptions, startService } from "./stack/service.ts";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
@@ -58,7 +61,13 @@ async function start(): Promise<void> {
   ]);
   manager.setLogging(false);
   for (const file of await manifestsIn(CHART_CRDS)) await kube.applyCrd(file);
-  const env = { KUBECONFIG: kube.kubeconfig, REDIS_URL: redis.url, MANAGER_URL: manager.url };
+  const env = {
+    KUBECONFIG: kube.kubeconfig,
+    REDIS_URL: redis.url,
+    MANAGER_URL: manager.url,
+    DRILL_NAMESPACES: DRILL_NAMESPACE,
+  };
+  closers.push(startScratchOperator(kube, manager, DRILL_NAMESPACE).close);
   const service = await listen(env, USUAL_PORT);
   service.exited.then(() => stop(1, `The service ended:\n${service.output().slice(-3000)}`));
   console.log(`
@@ -71,7 +80,10 @@ Applying dev/samples…
 `);
 
   const demo = { kube, manager, serviceUrl: service.url };
-  console.log(`${describeSamples(await loadSamples(demo))}\n`);
+  await loadSamples(demo);
+  const proof = await showProof(demo);
+  const { items } = await askService<{ items: ClusterView[] }>(demo, "/clusters");
+  console.log(`${describeSamples(items)}\n\n${proof}\n`);
   console.log(await describeNextSteps(demo, PROGRAM));
   console.log("\nWhat the service does shows below. Ctrl-C stops and removes everything.\n");
   showLog(service);

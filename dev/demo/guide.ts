@@ -2,7 +2,9 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ClusterView } from "../../src/api/shapes.ts";
 import { keyOf } from "../../src/resources/names.ts";
+import { EMPTY_SAMPLE } from "../stack/manifests.ts";
 import { findPrograms } from "../stack/programs.ts";
+import { DRILL_NAMESPACE } from "./proof.ts";
 import type { Demo } from "./samples.ts";
 
 const shellWord = (text: string) => (/^[\w/.:=@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
@@ -39,15 +41,20 @@ async function writeKubectl({ kube }: Demo): Promise<string> {
 /** Each command stands alone, so any one of them works in a new terminal, from any directory. */
 export async function describeNextSteps(demo: Demo, program: string): Promise<string> {
   const { kube, manager, serviceUrl } = demo;
-  const kubectl = `${shellWord(await writeKubectl(demo))} -n shop`;
+  const anywhere = shellWord(await writeKubectl(demo));
+  const kubectl = `${anywhere} -n shop`;
   const patch = JSON.stringify([{ op: "replace", path: "/spec/backups/0/cron", value: "30 4 * * *" }]);
+  const cli = `SCYLLA_TASK_SYNC_URL=${serviceUrl} SCYLLA_TASK_SYNC_TOKEN=${kube.adminToken} node ${shellWord(program)}`;
   const steps = {
     "Edit a cluster's backups and repairs": `${kubectl} edit scyllacluster orders`,
     "Or move its backup to 04:30": `${kubectl} patch scyllacluster orders --type=json -p ${shellWord(patch)}`,
     "Read its status": `${kubectl} get scyllacluster orders -o jsonpath-as-json='{.status}'`,
     "See its tasks in the simulator": `curl -sS '${new URL(manager.url).origin}/_sim/tasks?cluster=shop/orders'`,
     "Sync it now": `curl -sS -X POST -H 'Authorization: Bearer ${kube.adminToken}' '${serviceUrl}/v1/clusters/shop/orders/resync?wait=true'`,
-    "List every task's verdict; it exits 2, as some samples are in trouble": `SCYLLA_TASK_SYNC_URL=${serviceUrl} SCYLLA_TASK_SYNC_TOKEN=${kube.adminToken} node ${shellWord(program)} status -A`,
+    "List every task's verdict; it exits 2, as some samples are in trouble": `${cli} status -A`,
+    "List a cluster's snapshots; one of these is broken": `${cli} snapshots staging/catalog`,
+    "Restore the latest snapshot of shop/orders into the empty cluster; it asks first": `${cli} restore ${EMPTY_SAMPLE} --from orders --wait`,
+    "See the drill": `${anywhere} -n ${DRILL_NAMESPACE} get scyllarestoredrills`,
   };
   return [
     "Try these in another terminal.",

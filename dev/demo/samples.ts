@@ -6,7 +6,7 @@ import type { Simulator } from "../manager/simulator.ts";
 import { bodyOf } from "../stack/api-client.ts";
 import { clusterPath } from "../stack/clusters.ts";
 import type { Kube } from "../stack/kubernetes.ts";
-import { applyManifests, manifestsIn, SAMPLES } from "../stack/manifests.ts";
+import { applyManifests, EMPTY_SAMPLE, manifestsIn, SAMPLES } from "../stack/manifests.ts";
 import { recordHistory } from "./history.ts";
 
 export interface Demo {
@@ -22,12 +22,13 @@ const LATER_EDITS: Record<string, object[]> = {
   ],
 };
 
-/** Applies the samples, gives them a past, and returns them as the service then sees them. */
-export async function loadSamples(demo: Demo): Promise<ClusterView[]> {
+/** Applies the samples, and gives them a past. */
+export async function loadSamples(demo: Demo): Promise<void> {
   const { kube, manager } = demo;
+  manager.emptyDatabase(EMPTY_SAMPLE);
   for (const file of await manifestsIn(SAMPLES)) await applyManifests(kube.request, file);
   const { items } = bodyOf(await kube.request("GET", "/apis/scylla.scylladb.com/v1/scyllaclusters"));
-  return Promise.all(
+  await Promise.all(
     items.map(async ({ metadata }: { metadata: ObjectName }) => {
       await sync(demo, metadata);
       const { status }: { status: Partial<ClusterStatus> } = bodyOf(
@@ -39,16 +40,17 @@ export async function loadSamples(demo: Demo): Promise<ClusterView[]> {
         const path = clusterPath(metadata.namespace, metadata.name);
         bodyOf(await kube.request("PATCH", path, patch, { contentType: "application/json-patch+json" }));
       }
-      return sync(demo, metadata);
+      await sync(demo, metadata);
     }),
   );
 }
 
-async function sync({ kube, serviceUrl }: Demo, cluster: ObjectName): Promise<ClusterView> {
-  const response = await fetch(`${serviceUrl}/v1/clusters/${keyOf(cluster)}/resync?wait=true`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${kube.adminToken}` },
-  });
-  if (!response.ok) throw new Error(`The sync of ${keyOf(cluster)} failed: ${await response.text()}`);
-  return (await response.json()) as ClusterView;
+export const sync = (demo: Demo, cluster: ObjectName) =>
+  askService<ClusterView>(demo, `/clusters/${keyOf(cluster)}/resync?wait=true`, "POST");
+
+export async function askService<Answer>({ kube, serviceUrl }: Demo, path: string, method = "GET"): Promise<Answer> {
+  const headers = { authorization: `Bearer ${kube.adminToken}` };
+  const response = await fetch(`${serviceUrl}/v1${path}`, { method, headers });
+  if (!response.ok) throw new Error(`${method} /v1${path} failed: ${await response.text()}`);
+  return (await response.json()) as Answer;
 }

@@ -32,6 +32,40 @@ spec:
     racks:
       - { name: a, members: 3, storage: { capacity: 100Gi }, resources: { limits: { cpu: 2, memory: 8Gi } } }
 ---
+apiVersion: scylla-task-sync.dev/v1alpha1
+kind: ScyllaTaskPolicy
+metadata: { namespace: shop, name: orders }
+spec:
+  verify: { cron: "0 12 * * SAT" }
+  allowRestoreTo: [drills]
+---
+# Its database is empty, so there is somewhere to restore into. The simulator has two nodes in dc1.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: shop
+  name: orders-copy-auth-token
+  labels: { app.kubernetes.io/managed-by: scylla-operator, scylla/cluster: orders-copy }
+stringData:
+  auth-token.yaml: "auth_token: sample-orders-copy"
+---
+apiVersion: scylla.scylladb.com/v1
+kind: ScyllaCluster
+metadata: { namespace: shop, name: orders-copy }
+spec:
+  version: 2025.1.2
+  agentVersion: 3.5.0
+  datacenter:
+    name: dc1
+    racks:
+      - { name: a, members: 2, storage: { capacity: 100Gi }, resources: { limits: { cpu: 2, memory: 8Gi } } }
+---
+apiVersion: scylla-task-sync.dev/v1alpha1
+kind: ScyllaTaskPolicy
+metadata: { namespace: shop, name: orders-copy }
+spec:
+  expect: { backup: false, repair: false }
+---
 # The simulator fails every run of a task with "fail" in its name. The policy below adds what this cannot say.
 apiVersion: v1
 kind: Secret

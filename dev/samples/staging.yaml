@@ -88,3 +88,10 @@ spec:
     name: dc1
     racks:
       - { name: a, members: 3, storage: { capacity: 100Gi }, resources: { limits: { cpu: 2, memory: 8Gi } } }
+---
+# npm start takes a file out of one of its snapshots, which this finds.
+apiVersion: scylla-task-sync.dev/v1alpha1
+kind: ScyllaTaskPolicy
+metadata: { namespace: staging, name: catalog }
+spec:
+  verify: { cron: "0 12 * * SUN" }

@@ -8,6 +8,8 @@ import { waitFor } from "./process.ts";
 export const OWN_CRD = fileURLToPath(new URL("../crds/scyllaclusters.yaml", import.meta.url));
 export const CHART_CRDS = fileURLToPath(new URL("../../deploy/chart/crds", import.meta.url));
 export const SAMPLES = fileURLToPath(new URL("../samples", import.meta.url));
+/** The sample whose database is to be emptied in the simulator. */
+export const EMPTY_SAMPLE = "shop/orders-copy";
 
 /** The YAML files of a directory, in order of name. */
 export async function manifestsIn(directory: string): Promise<string[]> {

@@ -47,7 +47,7 @@ test("npm start shows every verdict, its commands work as pasted, and Ctrl-C lea
   const { npm, processes, expectNothingLeft } = npmStart(context);
   await npm.waitUntil(() => npm.output().includes("Ctrl-C"));
 
-  const rows = [...npm.output().matchAll(/^ {2}\S+\/\S+ +(?:backup|repair|-) +\S+ +(\w+) +(\S+)$/gm)];
+  const rows = [...npm.output().matchAll(/^ {2}\S+\/\S+ +(?:backup|repair|validation|-) +\S+ +(\w+) +(\S+)$/gm)];
   expect(new Set(rows.map(([, verdict]) => verdict))).toEqual(new Set(VERDICTS));
   // Of the two in error, one is refused, and the other is guarded.
   expect(rows.filter(([, , id]) => !/^[0-9a-f-]{36}$/.test(id)).map((row) => row.slice(1))).toEqual([
@@ -55,7 +55,8 @@ test("npm start shows every verdict, its commands work as pasted, and Ctrl-C lea
   ]);
 
   const commands = [...npm.output().matchAll(/^ {2}# .*\n {2}(.*)$/gm)].map(([, command]) => command);
-  const [edit, patch, readStatus, seeTasks, resync, listVerdicts, ...untried] = commands;
+  const [edit, patch, readStatus, seeTasks, resync, listVerdicts, listSnapshots, restore, seeDrill, ...untried] =
+    commands;
   expect(untried).toEqual([]);
   const env = { PATH: process.env.PATH, KUBE_EDITOR: "perl -pi -e s/retention:.7/retention:\\\\x2012/" };
   const paste = (command) => run("sh", ["-c", command], { cwd: "/", env });
@@ -66,10 +67,15 @@ test("npm start shows every verdict, its commands work as pasted, and Ctrl-C lea
   await expect.poll(() => pasteJson(readStatus)).toMatchObject([{ backups: [{ cron: "30 4 * * *", retention: 12 }] }]);
   const [backup] = await pasteJson(seeTasks);
   expect([backup.schedule.cron, backup.properties.retention]).toEqual([expect.stringContaining("30 4 * * *"), 12]);
-  expect(await pasteJson(resync)).toMatchObject({ verdict: "ok", tasks: [{ id: backup.id }, {}] });
+  expect(await pasteJson(resync)).toMatchObject({ verdict: "ok", tasks: [{ id: backup.id }, {}, {}] });
   const table = await paste(`${listVerdicts}; test $? = 2`);
   for (const verdict of VERDICTS) expect(table).toContain(verdict);
   await expect.poll(npm.output).toMatch(/shop\/orders {2}updated backup "nightly": cron "0 3 \* \* \*" → "30 4/);
+
+  const [, brokenTag] = /staging\/catalog has a broken snapshot, (sm_\w+)/.exec(npm.output());
+  expect(await paste(listSnapshots)).toMatch(new RegExp(`${brokenTag}.*broken`));
+  expect(await paste(`${restore} --yes`)).toContain("restored 4 tables");
+  expect(await paste(seeDrill)).toMatch(/orders +Succeeded +sm_/);
 
   const [, origin, token] = /Open the page: (\S+)\/#token=(\S+)/.exec(npm.output());
   expect(origin).not.toContain(":8080");
