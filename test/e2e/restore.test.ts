@@ -86,6 +86,33 @@ describe.concurrent("a ScyllaRestore", () => {
     await expect(restores.edit("case-0", { cluster: "new" })).rejects.toThrow("cluster cannot be changed");
   });
 
+  test("takes no part of the cluster for the latest, where another backup holds the rest", async (context) => {
+    const site = await openRecoverySite(stack, context);
+    const { manager, restores, backups } = site;
+    const [whole] = site.tags();
+    let count = 0;
+    const take = async (spec) => {
+      await backups.create(`backup-${++count}`, { cluster: "db", ...spec });
+      return (await backups.shows(`backup-${count}`, "Succeeded")).snapshotTag;
+    };
+    const expectLatest = async (spec, expected) => {
+      await restores.create(`restore-${++count}`, { ...FROM_DB, dryRun: true, ...spec });
+      return restores.shows(`restore-${count}`, expected);
+    };
+    const part = await take({ keyspace: ["ks1"] });
+    const { checks } = await expectLatest({}, { phase: "Checked", snapshotTag: whole });
+    context.expect(checks.join()).toContain(`${part}, leaves out ks2.t1, ks2.t2`);
+    await expectLatest({ keyspace: ["ks1"] }, { phase: "Checked", snapshotTag: part });
+
+    await take({});
+    await take({ keyspace: ["ks1"] });
+    await expectLatest({}, { phase: "Failed", reason: "PartialSnapshot" });
+
+    manager.dropKeyspace(site.key(), "ks2");
+    const afterDrop = await take({});
+    await expectLatest({}, { phase: "Checked", snapshotTag: afterDrop });
+  });
+
   test("checks the nodes, the datacenters, the versions and the snapshot's nodes first", async (context) => {
     const site = await openRecoverySite(stack, context);
     const { manager, restores } = site;

@@ -38,7 +38,7 @@ export type Ending = Pick<DrillResult, "result" | "message" | "snapshotTag" | "s
 
 /** These say that the scratch cluster, or the drill's own setup, is at fault. */
 const NOT_THE_SNAPSHOTS_FAULT = [
-  ...["LoginRefused", "UnknownDatacenter", "OldDatabase", "NotEmpty", "NotListed", "NoCluster"],
+  ...["LoginRefused", "UnknownDatacenter", "OldDatabase", "NotEmpty", "NotListed", "NoCluster", "PartialSnapshot"],
   ...["OldManager", "OtherInstance", "NotAllowed", "UnknownSource", "WouldBePurged", "InvalidSpec"],
 ];
 

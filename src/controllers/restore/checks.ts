@@ -1,7 +1,7 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerRefusal } from "../../manager/errors.ts";
 import type { RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
-import { counted } from "../../shared/text.ts";
+import { counted, someOf } from "../../shared/text.ts";
 import { formatTime } from "../../shared/time.ts";
 import type { KnownSnapshot } from "../../snapshots/describe.ts";
 import type { Target } from "../../snapshots/holdings.ts";
@@ -20,9 +20,6 @@ import type { Chosen } from "./source.ts";
 
 const MOST_TABLES_SHOWN = 100;
 const MOST_UNDO_BYTES = 200 * 1024;
-
-const some = (names: string[]) =>
-  names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
 
 /** The tables are named one by one, so that Manager loads just those that were checked, and none of ScyllaDB's own. */
 export function restoreProperties(
@@ -61,14 +58,17 @@ export async function requireEmpty(
     if (keyspaces.length === 0) return "the target has no keyspace";
     throw new Impossible(
       "NotEmpty",
-      `the target is not empty: it has the keyspace ${some(keyspaces)}; drop that, or restore into ExistingTables`,
+      `the target is not empty: it has the keyspace ${someOf(keyspaces)}; drop that, or restore into ExistingTables`,
     );
   }
   if (found.size === 0) return "the tables take up no disk; rows that are only in memory cannot be seen";
   if (spec.merge)
     return "the tables hold data, and the snapshot is merged into it: newer writes and deletions win, so this is no rollback";
   const remedy = makesSchema(spec) ? "stop what writes to them, and truncate them" : "truncate them, or set merge";
-  throw new Impossible("NotEmpty", `the tables to load (${some(tables)}) hold ${found.size} bytes on disk; ${remedy}`);
+  throw new Impossible(
+    "NotEmpty",
+    `the tables to load (${someOf(tables)}) hold ${found.size} bytes on disk; ${remedy}`,
+  );
 }
 
 /** Manager's own dry run. Returns what would have to be put back by hand, if the restore were given up half-way. */
@@ -106,6 +106,7 @@ export async function checkRestore(checking: Checking, chosen: Chosen): Promise<
   const checks = [
     `${counted(database.nodes.length, "node")} up, and answering CQL`,
     describeNodes(snapshot),
+    ...(chosen.passedOver ? [`a newer snapshot was passed over: ${chosen.passedOver}`] : []),
     ...(snapshot.isHalfRestored ? ["the snapshot was taken while its cluster was half restored"] : []),
     checkVersions(snapshot.version, layoutOf(database.nodes, 0).version),
     await requireEmpty(manager, target.id, step, snapshot, tables, spec),
@@ -137,6 +138,6 @@ async function checkSchema(
   const targetDcs = [...new Set(database.nodes.map(({ dc }) => dc))];
   return [
     ...checkDatacenters(schema, tables, spec, targetDcs),
-    ...(empty.length ? [`${LEFT_EMPTY}: ${some(empty)}`] : []),
+    ...(empty.length ? [`${LEFT_EMPTY}: ${someOf(empty)}`] : []),
   ];
 }

@@ -1,18 +1,23 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerRefusal } from "../../manager/errors.ts";
 import type { SnapshotFilter } from "../../manager/recovery-calls.ts";
+import type { SchemaStatement } from "../../manager/snapshot-wire.ts";
 import { keyOf, parseKey } from "../../resources/names.ts";
 import type { RestoreSpec } from "../../resources/restore.ts";
 import { tagOf } from "../../resources/restore.ts";
 import { DAY_MS } from "../../shared/time.ts";
 import type { KnownSnapshot, StoredSnapshot } from "../../snapshots/describe.ts";
 import { describer, earlierIdsOf, joinBuckets } from "../../snapshots/describe.ts";
-import type { Holdings, HoldingUses, Target } from "../../snapshots/holdings.ts";
+import type { Holdings, Target } from "../../snapshots/holdings.ts";
 import { bucketsOfSource, findSource, holdingsById, mayRestoreFrom } from "../../snapshots/holdings.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
+import { hasSchema } from "../../snapshots/tables.ts";
 import { readBrokenTags } from "../../snapshots/validations.ts";
 import { bucketsOf } from "../../tasks/model.ts";
-import { latestCandidates, noLatest, suits } from "./choice.ts";
+import { isAtLeast } from "../../values/version.ts";
+import type { JobUses } from "../job-controller.ts";
+import { latestCandidates, noLatest } from "./choice.ts";
+import { findLatest } from "./latest.ts";
 
 /** A snapshot, with the tables that it holds itself. */
 export interface Chosen {
@@ -21,6 +26,8 @@ export interface Chosen {
   holdings?: Holdings;
   /** Its ScyllaCluster, if the restore has leave to name that. */
   sourceKey?: string;
+  /** Why a newer one was not taken. */
+  passedOver?: string;
 }
 
 export type SnapshotName = Pick<KnownSnapshot, "tag" | "buckets"> & { clusterId?: string };
@@ -32,7 +39,7 @@ const MOST_CANDIDATES_READ = 100;
 /** Finds snapshots through the target's own nodes, so that it sees only what they may read. */
 export class SnapshotFinder {
   constructor(
-    private readonly uses: HoldingUses,
+    private readonly uses: JobUses,
     private readonly manager: ManagerClient,
     private readonly target: Target,
   ) {}
@@ -45,10 +52,9 @@ export class SnapshotFinder {
     let known: KnownSnapshot[] = [];
     for (const since of until === undefined ? [undefined] : [until - RECENT_MS, undefined]) {
       known = await this.#describe(await this.#list(buckets, clusterIds, { since, until }), clusterIds);
-      for (const candidate of latestCandidates(known, spec, this.target.id).slice(0, MOST_CANDIDATES_READ)) {
-        const chosen = await this.read(candidate);
-        if (suits(chosen.snapshot, spec)) return chosen;
-      }
+      const candidates = latestCandidates(known, spec, this.target.id).slice(0, MOST_CANDIDATES_READ);
+      const chosen = await findLatest(candidates, spec, this);
+      if (chosen) return chosen;
     }
     throw noLatest(known, spec, buckets, this.target.id);
   }
@@ -77,6 +83,13 @@ export class SnapshotFinder {
     const name = holdings && parseKey(holdings.registration.name);
     const hasLeave = name && (await mayRestoreFrom(this.uses, name, this.target.cluster.namespace));
     return { snapshot: describer(holdings, brokenTags)(own), holdings, sourceKey: hasLeave ? keyOf(name) : undefined };
+  }
+
+  /** Undefined where the snapshot has no schema, or Manager cannot show it, as before 3.7. */
+  async readSchema(snapshot: KnownSnapshot): Promise<SchemaStatement[] | undefined> {
+    if (!hasSchema(snapshot.tables) || isAtLeast(await this.uses.directory.version(), 3, 7, 0) === false)
+      return undefined;
+    return this.manager.recovery.readSchema(this.target.id, snapshot.buckets[0] ?? "", snapshot);
   }
 
   async #chooseByTag(
