@@ -25,7 +25,7 @@ import { choiceParameter, countParameter, flagParameter, taskName } from "./para
 import type { PreviewUses } from "./preview.ts";
 import { preview } from "./preview.ts";
 import { MAX_BODY_BYTES, ProposalReader } from "./proposal-reader.ts";
-import { findRuns, runProgressView, runView } from "./runs.ts";
+import { findRuns, runProgressView, viewRuns } from "./runs.ts";
 import type { Service } from "./service.ts";
 import { TASK_ACTIONS } from "./shapes.ts";
 import { admitter, CLUSTER } from "./started.ts";
@@ -163,7 +163,7 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     const limit = countParameter(request, "limit", { min: 1, max: 1000, default: 20 });
     const runs = at ? await manager.listRuns(...at, limit) : [];
     await catchUp(runs[0]);
-    response.json({ items: runs.map(runView) });
+    response.json({ items: at ? await viewRuns(manager, at, runs) : [] });
   });
 
   router.get(`${TASK}/runs/:run`, async (request, response) => {
@@ -172,7 +172,7 @@ export function clusterRoutes(service: Service, auth: Auth): Router {
     const run = at && isUuid(id) ? await manager.readRun(...at, id) : undefined;
     if (!run) throw new NotFound(`${describeTask(task)} has no run ${quote(id)}`);
     if (isRunning({ runs: { status: task.status ?? "" } })) await catchUp(run);
-    response.json(runProgressView(run));
+    response.json(runProgressView(run, task.type));
   });
 
   return router;

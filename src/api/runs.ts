@@ -2,7 +2,8 @@ import { isMeant, unknownTask } from "../controllers/cluster/task-actions.ts";
 import type { ManagerClient } from "../manager/client.ts";
 import { keyOf } from "../resources/names.ts";
 import type { ShownType, TaskName } from "../resources/task-types.ts";
-import type { Run, RunProgress } from "../tasks/model.ts";
+import { judgeFindings, readValidationRuns, type ValidationRun } from "../snapshots/audit/history.ts";
+import type { AnyTask, Run, RunProgress } from "../tasks/model.ts";
 import { showTime } from "./cluster-view.ts";
 import type { Reported } from "./fleet.ts";
 import type { RunProgressView, RunView } from "./shapes.ts";
@@ -18,16 +19,32 @@ export async function findRuns(manager: ManagerClient, { cluster, report }: Repo
   return { task, at: [registration.id, { type: task.type, id: task.id }] as const };
 }
 
-export const runView = ({ id, status, cause, startedAt, endedAt }: Run): RunView => ({
+/** Each costs a call to Manager. */
+const MOST_FINDINGS_READ = 20;
+
+/** A validation's runs are judged by what they found, since Manager's status for them misleads. */
+export async function viewRuns(
+  manager: ManagerClient,
+  [clusterId, task]: readonly [string, Pick<AnyTask, "type" | "id">],
+  runs: Run[],
+): Promise<RunView[]> {
+  if (task.type !== "validation") return runs.map((run) => runView(run));
+  const results = await readValidationRuns({ manager, clusterId, since: 0 }, { task, runs }, MOST_FINDINGS_READ);
+  const resultOf = new Map(results.map((result) => [result.id, result]));
+  return runs.map((run) => runView(run, resultOf.get(run.id)));
+}
+
+const runView = ({ id, status, cause, startedAt, endedAt }: Run, result?: Partial<ValidationRun>): RunView => ({
   id,
   status,
-  cause: cause ?? null,
+  outcome: result?.outcome,
+  cause: result?.cause ?? cause ?? null,
   startedAt: showTime(startedAt),
   endedAt: showTime(endedAt),
 });
 
-export const runProgressView = (run: RunProgress): RunProgressView => ({
-  ...runView(run),
+export const runProgressView = (run: RunProgress, type: ShownType): RunProgressView => ({
+  ...runView(run, type === "validation" && ["DONE", "ERROR"].includes(run.status) ? judgeFindings(run) : undefined),
   percent: run.status === "DONE" ? 100 : (run.percent ?? null),
   snapshotTag: run.snapshotTag ?? null,
 });

@@ -97,6 +97,8 @@ export interface ClusterView {
 export interface RunView {
   id: string;
   status: string;
+  /** Of a validation that has ended. */
+  outcome?: "passed" | "failed" | "unchecked";
   cause: string | null;
   startedAt: string | null;
   endedAt: string | null;

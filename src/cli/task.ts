@@ -55,13 +55,16 @@ export async function runAndWait(name: string, reference: string, options: ApiOp
   });
   if (options.output === "json") printJson(run);
   else printLines([`${subject} ${describeEnd(run)}`]);
-  return run.status === "DONE" ? EXIT.fine : EXIT.trouble;
+  return hasSucceeded(run) ? EXIT.fine : EXIT.trouble;
 }
 
-function describeEnd({ status, cause, snapshotTag }: RunProgressView): string {
-  if (status === "DONE") return snapshotTag ? `succeeded: snapshot ${snapshotTag}` : "succeeded";
+const hasSucceeded = ({ status, outcome }: RunView): boolean => (outcome ? outcome === "passed" : status === "DONE");
+
+function describeEnd(run: RunProgressView): string {
+  const { status, outcome, cause, snapshotTag } = run;
+  if (hasSucceeded(run)) return snapshotTag ? `succeeded: snapshot ${snapshotTag}` : "succeeded";
   if (status === "WAITING") return "was interrupted by the end of its window, and goes on when that opens again";
-  return status === "ERROR" ? `failed: ${cause}` : `did not finish: Manager says ${status}`;
+  return outcome || status === "ERROR" ? `failed: ${cause}` : `did not finish: Manager says ${status}`;
 }
 
 export async function showHistory(name: string, reference: string, options: ApiOptions & { limit?: string }) {
@@ -75,7 +78,7 @@ export async function showHistory(name: string, reference: string, options: ApiO
     [
       ["STARTED", true, ({ startedAt }) => startedAt ?? NONE],
       ["ENDED", true, ({ endedAt }) => endedAt ?? NONE],
-      ["STATUS", true, ({ status }) => status],
+      ["STATUS", true, ({ status, outcome }) => outcome ?? status],
       ["ID", options.output === "wide", ({ id }) => id],
       ["CAUSE", true, ({ cause }) => cause ?? ""],
     ],

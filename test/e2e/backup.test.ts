@@ -211,6 +211,12 @@ describe.concurrent("proof", () => {
 
     manager.removeSnapshots({ cluster: site.key() });
     expect(await validate()).toMatchObject({ verdict: "failed", error: expect.stringContaining("found no snapshot") });
+    expect((await site.view()).proof.listedAt).toEqual(expect.any(String));
+    expect((await clientOf(site).get(`${cluster}/tasks/validation/verify-s3-vault/runs`)).body.items).toMatchObject([
+      { status: "DONE", outcome: "failed", cause: expect.stringContaining("found no snapshot") },
+      { status: "ERROR", outcome: "failed" },
+      { status: "ERROR", outcome: "passed" },
+    ]);
     await site.removePolicy();
     await expect.poll(() => site.tasks().map(({ type }) => type)).toEqual(["backup"]);
     expect(JSON.stringify(site.writes())).not.toContain("delete_orphaned_files");

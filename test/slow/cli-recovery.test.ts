@@ -46,10 +46,10 @@ describe.concurrent("the command line", { timeout: 120_000 }, () => {
     await expect.poll(async () => (await site.view()).tasks).toHaveLength(2);
     expect(await cli("task run db validation/verify-s3-vault --wait")).toMatchObject({
       code: 2,
-      stdout: expect.stringContaining(`broken snapshots: ${older}`),
+      stdout: expect.stringContaining(`files are missing from ${older}`),
     });
     const history = cells((await cli("task history db validation/verify-s3-vault")).stdout);
-    expect(history[1].slice(2)).toEqual(["ERROR", expect.stringContaining(older)]);
+    expect(history[1].slice(2)).toEqual(["failed", expect.stringContaining(older)]);
 
     const all = await cli("snapshots db --refresh");
     const row = (tag) => [tag, expect.stringMatching(/^[23]h ago$/), expect.stringMatching(/^[\d.]+ [KMG]iB$/)];

@@ -15,6 +15,7 @@ import type { Log } from "../../shared/log.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
 import { lastRestored, reportDrill } from "../../tasks/status/drills.ts";
 import { actEvents, troubleEvents } from "../../tasks/status/events.ts";
+import { lastListed } from "../../tasks/status/proof.ts";
 import type { ClusterError, Report } from "../../tasks/status/report.ts";
 import type { RunFacts } from "../../tasks/status/run-reports.ts";
 import type { Result } from "../controller.ts";
@@ -66,6 +67,7 @@ export class Reporter {
     const { state, policy, application, failure } = record;
     const { status, report } = await thenBreathe(() => renderSync(cluster, record));
     Object.assign(report, this.#restoresFrom(cluster, record));
+    report.listedAt = lastListed(report.tasks, record.earlier?.listedAt);
     rememberIds(record, cluster.status, status);
 
     const writes = await Promise.allSettled([

@@ -78,6 +78,7 @@ export const madeSnapshotAt = ({ taken, endedAt }: Success, at: number): boolean
   at > taken.from - SECOND_MS && at <= endedAt + SECOND_MS;
 
 export interface ValidationRun {
+  id: string;
   at: number;
   outcome: "passed" | "failed" | "unchecked";
   cause?: string;
@@ -85,21 +86,25 @@ export interface ValidationRun {
 }
 
 /** Those of the period that came to an end, newest first. */
-export async function readValidationRuns({ manager, clusterId, since }: Source, { task, runs }: History) {
+export async function readValidationRuns(
+  { manager, clusterId, since }: Source,
+  { task, runs }: { task: Pick<AnyTask, "type" | "id">; runs: Run[] },
+  mostRead = MOST_VALIDATIONS_READ,
+) {
   const results: ValidationRun[] = [];
   let read = 0;
   for (const listed of runs) {
-    const { id, status, startedAt, endedAt: at = startedAt } = listed;
+    const { id, status, startedAt = 0, endedAt: at = startedAt } = listed;
     if (at < since || (status !== "DONE" && status !== "ERROR")) continue;
     const couldLook = isConclusive(listed);
-    const run = couldLook && read++ < MOST_VALIDATIONS_READ ? await manager.readRun(clusterId, task, id) : undefined;
-    results.push({ at, ...(run ? judgeFindings(run) : judgeCause(listed)) });
+    const run = couldLook && read++ < mostRead ? await manager.readRun(clusterId, task, id) : undefined;
+    results.push({ id, at, ...(run ? judgeFindings(run) : judgeCause(listed)) });
   }
   return results;
 }
 
 /** Manager passes an empty bucket, and fails one that only has files to spare. */
-function judgeFindings(run: RunProgress): Omit<ValidationRun, "at"> {
+export function judgeFindings(run: RunProgress): Omit<ValidationRun, "id" | "at"> {
   const { findings = { manifests: 0, brokenTags: [], orphanedFiles: 0 } } = run;
   const cause = flawOf({ found: findings });
   const byCause = judgeCause(run);
@@ -107,7 +112,7 @@ function judgeFindings(run: RunProgress): Omit<ValidationRun, "at"> {
   return { outcome: cause ? "failed" : "passed", cause, brokenTags: findings.brokenTags };
 }
 
-function judgeCause({ status, cause = "Manager gives no cause" }: Run): Omit<ValidationRun, "at"> {
+function judgeCause({ status, cause = "Manager gives no cause" }: Run): Omit<ValidationRun, "id" | "at"> {
   if (status === "DONE" || cause.startsWith("orphaned files")) return { outcome: "unchecked", brokenTags: [] };
   const brokenTags = cause.startsWith("broken snapshots") ? (cause.match(/sm_\d{14}UTC/g) ?? []) : [];
   return { outcome: "failed", cause, brokenTags };

@@ -1,4 +1,4 @@
-import type { Report } from "./report.ts";
+import type { Report, TaskReport } from "./report.ts";
 
 /** When each level of proof was last had. */
 export interface Proof {
@@ -8,14 +8,16 @@ export interface Proof {
   restoreSeconds?: number;
 }
 
-export function proofOf({ tasks, restored }: Pick<Report, "tasks" | "restored">): Proof {
-  const listings = tasks.flatMap(({ listing, doubt }) => (listing && !doubt ? listing.at : []));
+export const lastListed = (tasks: TaskReport[], known = 0): number | undefined =>
+  Math.max(known, ...tasks.flatMap(({ listing, doubt }) => (listing && !doubt ? listing.at : []))) || undefined;
+
+export function proofOf({ tasks, restored, listedAt }: Pick<Report, "tasks" | "restored" | "listedAt">): Proof {
   const validations = tasks.filter(({ type }) => type === "validation");
   const ofPolicy = validations.filter(({ madeBy }) => madeBy === "policy").map(({ lastSuccess = 0 }) => lastSuccess);
   return {
     restoredAt: restored?.at,
     restoreSeconds: restored?.seconds,
-    listedAt: Math.max(0, ...listings) || undefined,
+    listedAt,
     // A policy has one for each place that backups go to, and the cluster is as proven as the least of them.
     validatedAt:
       (ofPolicy.length

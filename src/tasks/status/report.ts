@@ -113,6 +113,8 @@ export interface Report {
   /** The drills that have leave to restore from it. */
   drills?: DrillReport[];
   restored?: Restored;
+  /** When a listing last showed a sound snapshot, whatever has become of that since. */
+  listedAt?: number;
   /** A drill has made it, and will remove it. */
   isScratch?: boolean;
   /** A failure of the whole cluster. */

@@ -28,9 +28,11 @@ const KIND_OF_STATUS: Record<string, MarkKind> = {
   ERROR: "failure",
   RUNNING: "running",
   STOPPING: "running",
+  passed: "success",
+  failed: "failure",
 };
 
-export const kindOf = ({ status }: RunView): MarkKind => KIND_OF_STATUS[status] ?? "stopped";
+export const kindOf = ({ status, outcome }: RunView): MarkKind => KIND_OF_STATUS[outcome ?? status] ?? "stopped";
 
 export function stretchOf(run: RunView, now: number): Stretch {
   const from = Date.parse(run.startedAt ?? run.endedAt ?? "");

@@ -19,12 +19,10 @@ export function useCatchUp({ data, hurry }: Feed<ClusterView>, { historyOf }: Hi
   }, [data, historyOf, hurry]);
 }
 
-function isNews(run: RunView, { type, verdict, lastSuccess, lastFailure }: TaskView): boolean {
+function isNews(run: RunView, { verdict, lastSuccess, lastFailure }: TaskView): boolean {
   const kind = kindOf(run);
   if (kind === "running") return ["ok", "pending", "paused"].includes(verdict);
   if (kind === "stopped") return verdict === "running" && run.status !== "WAITING";
-  const [same, other] = kind === "success" ? [lastSuccess, lastFailure] : [lastFailure, lastSuccess];
-  // The service may judge a validation's run otherwise than Manager does.
-  const known = type === "validation" && (other ?? "") > (same ?? "") ? other : same;
+  const known = kind === "success" ? lastSuccess : lastFailure;
   return !known || Date.parse(run.endedAt ?? "") > Date.parse(known) + SECOND_MS;
 }
