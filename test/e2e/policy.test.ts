@@ -270,7 +270,9 @@ describe.concurrent("a policy", () => {
         deadline: expect.any(String),
       },
     ]);
-    await site.resync();
+    // Not by a resync, which lists the bucket again.
+    await site.edit({ repairs: (await site.read()).spec.repairs.map((repair) => ({ ...repair, parallel: 2 })) });
+    await expect.poll(async () => (await site.status()).repairs[0].parallel).toBe(2);
     expect(await site.readPolicy()).toEqual(met);
 
     await site.remove();

@@ -41,7 +41,7 @@ test.for([
   ["is disabled and not parked", "operator", { step: { isUnparked: true } }],
   ["turn off CQL over TLS", "operator", { labels: { [LABEL.tlsVersion]: "1" } }],
   ["would delete the cluster", "controller", { labels: { [LABEL.ownerUid]: "earlier" } }],
-  ['repair "2" is not in the spec', "controller", { others: [{ type: "repair", name: "", id: "2" }] }],
+  ['repair "2" is not in the spec', "controller", { others: [{ type: "repair", name: "", id: "2", labels: {} }] }],
 ])("going back is refused: %s", ([reason, to, change]) => {
   expect(assess(to, {})).toEqual({ objections: [], warnings: [] });
   expect(assess(to, change).objections).toEqual([expect.stringContaining(reason)]);

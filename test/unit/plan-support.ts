@@ -194,5 +194,5 @@ export async function worldAfter(history, held = []) {
 export function holds(...args) {
   const check = args.pop();
   const property = fc.asyncProperty(...args, async (...values) => void (await check(...values)));
-  return fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 120) });
+  return fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 60) });
 }

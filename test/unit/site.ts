@@ -15,6 +15,8 @@ export const KEY = "prod/db";
 const NAME = { namespace: "prod", name: "db" };
 const NO_JOBS = { watcher: { items: new Map() }, restoringFrom: () => [] };
 const SWEEP_MS = 12 * HOUR;
+/** A run that is held for days would be polled a hundred thousand times. */
+const POLL_MS = HOUR;
 
 /** With the defaults that the CRD fills in. */
 export const nightly = (fields = {}) => ({
@@ -30,9 +32,6 @@ export const nightly = (fields = {}) => ({
  * One cluster under whole syncs, with the simulator on a clock that a test moves, so that months take moments. The
  * objects, and what Redis keeps, are plain fields here. The test file must fake `Date`.
  */
-/** A run that is held for days would be polled a hundred thousand times. */
-const POLL_MS = 3_600_000;
-
 export class Site {
   clock = new ManualClock(NOW);
   cluster = undefined;

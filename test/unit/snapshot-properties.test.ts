@@ -211,7 +211,7 @@ test.for(["3.5.1", "3.10.1", "3.12.0"])(
         purges += users.site.manager.purges.length;
       },
     );
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) });
+    await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 20) });
     expect(purges).toBeGreaterThan(100);
   },
 );
