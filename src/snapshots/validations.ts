@@ -1,5 +1,6 @@
 import type { ManagerClient } from "../manager/client.ts";
 import type { AnyTask, Run } from "../tasks/model.ts";
+import type { Report } from "../tasks/status/report.ts";
 import type { Validation } from "../tasks/status/validation-reports.ts";
 import type { Holdings } from "./holdings.ts";
 
@@ -16,8 +17,9 @@ export async function readValidation(
   manager: ManagerClient,
   clusterId: string,
   task: AnyTask,
-  known?: Validation,
+  report: Report | undefined,
 ): Promise<Validation> {
+  const known = report?.tasks.find(({ id }) => id === task.id)?.validation;
   const asOf = lastEndOf(task);
   if (known?.asOf === asOf) return known;
   const history = asOf ? await manager.listRuns(clusterId, task, RUNS_SEARCHED) : [];
@@ -36,7 +38,6 @@ export async function readValidation(
 /** By any validation of the cluster, whoever made it. */
 export async function readBrokenTags(manager: ManagerClient, { id, tasks, report }: Holdings): Promise<Set<string>> {
   const validations = tasks.filter(({ type }) => type === "validation");
-  const read = (task: AnyTask) =>
-    readValidation(manager, id, task, report?.tasks.find((known) => known.id === task.id)?.validation);
+  const read = (task: AnyTask) => readValidation(manager, id, task, report);
   return new Set((await Promise.all(validations.map(read))).flatMap(({ found }) => found?.brokenTags ?? []));
 }

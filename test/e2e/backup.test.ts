@@ -206,8 +206,13 @@ describe.concurrent("proof", () => {
       true,
       false,
     ]);
+    await site.removePolicy();
+    await expect.poll(() => site.task("verify-s3-vault").enabled).toBeFalsy();
+    expect((await site.resync()).protection.reasons).toMatchObject([{ reason: "Broken" }]);
     await site.restores.create("copy", { cluster: "new", from: { cluster: "db" }, dryRun: true });
     await site.restores.shows("copy", { phase: "Checked", snapshotTag: sound });
+    await site.applyPolicy({ verify: { cron: "0 12 * * 6" } });
+    await expect.poll(() => site.task("verify-s3-vault").enabled).toBe(true);
 
     manager.removeSnapshots({ cluster: site.key() });
     expect(await validate()).toMatchObject({ verdict: "failed", error: expect.stringContaining("found no snapshot") });

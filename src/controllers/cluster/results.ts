@@ -34,10 +34,8 @@ export async function readResults(
   const { sideTasks } = observation.inManager;
   const tasks = [...planner.tasks.values()].filter((task) => !isOnDemand(task));
   const runs = await readRunFacts(manager, clusterId, tasks, earlier);
-  for (const task of sideTasks.filter(isValidation)) {
-    const known = earlier?.tasks.find(({ id }) => id === task.id)?.validation;
-    runs.set(task.id, { validation: await readValidation(manager, clusterId, task, known) });
-  }
+  for (const task of sideTasks.filter(isValidation))
+    runs.set(task.id, { validation: await readValidation(manager, clusterId, task, earlier) });
 
   const noteLayouts = async (afresh: boolean) => {
     if (afresh) await readDatabase(manager, clusterId, facts);

@@ -165,6 +165,7 @@ export class Sync {
         planner.registration.id,
         tasks,
         policy?.spec,
+        record.earlier,
       );
       record.verifyErrors = errors;
       record.isOutdated ||= hasWritten;

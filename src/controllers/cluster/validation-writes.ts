@@ -1,9 +1,11 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import type { PolicySpec } from "../../resources/policy.ts";
+import { readValidation } from "../../snapshots/validations.ts";
 import type { AnyTask } from "../../tasks/model.ts";
 import { isRunning } from "../../tasks/model.ts";
 import type { ValidationTask } from "../../tasks/plan/validations.ts";
 import { desiredValidations, differs, isPolicyValidation, verifyProblem } from "../../tasks/plan/validations.ts";
+import type { Report } from "../../tasks/status/report.ts";
 import type { Attempts } from "./attempts.ts";
 
 export interface ValidationWrites {
@@ -12,12 +14,16 @@ export interface ValidationWrites {
   errors: string[];
 }
 
-/** Makes Manager hold the validations that the policy's `verify` asks for, and no others of ours. */
+/**
+ * Makes Manager hold the validations that the policy's `verify` asks for. Any other of ours goes, unless its last run is
+ * the record of a broken snapshot.
+ */
 export async function writeValidations(
   { manager, attempts }: { manager: ManagerClient; attempts: Attempts },
   clusterId: string,
   tasks: AnyTask[],
   policy: PolicySpec = {},
+  earlier?: Report,
 ): Promise<ValidationWrites> {
   const problem = verifyProblem(policy.verify);
   if (problem) return { hasWritten: false, errors: [problem.message] };
@@ -41,6 +47,10 @@ export async function writeValidations(
     else if (task.enabled && differs(held, task))
       await attempt(task.name, task, () => manager.updateTask(clusterId, held, { ...task, start: held.start }));
   }
-  for (const held of ours.values()) await attempt(held.name, [], () => remove(held));
+  for (const held of ours.values()) {
+    const { found } = await readValidation(manager, clusterId, held, earlier);
+    if (!found?.brokenTags.length) await attempt(held.name, [], () => remove(held));
+    else if (held.enabled) await attempt(held.name, [], () => manager.disableTask(clusterId, held));
+  }
   return result;
 }

@@ -13,7 +13,9 @@ export const lastListed = (tasks: TaskReport[], known = 0): number | undefined =
 
 export function proofOf({ tasks, restored, listedAt }: Pick<Report, "tasks" | "restored" | "listedAt">): Proof {
   const validations = tasks.filter(({ type }) => type === "validation");
-  const ofPolicy = validations.filter(({ madeBy }) => madeBy === "policy").map(({ lastSuccess = 0 }) => lastSuccess);
+  const ofPolicy = validations
+    .filter(({ madeBy, disabled }) => madeBy === "policy" && !disabled)
+    .map(({ lastSuccess = 0 }) => lastSuccess);
   return {
     restoredAt: restored?.at,
     restoreSeconds: restored?.seconds,

@@ -44,7 +44,12 @@ export function reportValidation(
   const cause = [validation.failure, flawOf(validation)].filter(Boolean).join("; before that, ") || undefined;
   const orphans = validation.found?.orphanedFiles;
   const error: TaskError | undefined = isPaused(held)
-    ? { reason: "Paused", message: "paused: the cluster or the task is suspended" }
+    ? {
+        reason: "Paused",
+        message: ["paused: it is suspended, or verify no longer asks for it", cause]
+          .filter(Boolean)
+          .join("; last run: "),
+      }
     : cause && isFailing(judged.runs)
       ? { reason: "RunFailed", message: `last run failed: ${cause}` }
       : undefined;
