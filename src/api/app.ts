@@ -5,10 +5,10 @@ import { isLoopback } from "../shared/loopback.ts";
 import { auditRoutes } from "./audit-routes.ts";
 import { Auth } from "./auth.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
+import { refuseOutsideContract } from "./contract-guard.ts";
 import { fleetRoutes } from "./fleet-routes.ts";
 import { HttpError, sendErrors } from "./http-error.ts";
 import { jobRoutes } from "./job-routes.ts";
-import { refuseOtherMethods } from "./methods.ts";
 import { Metrics } from "./metrics.ts";
 import { pageRoutes } from "./page-routes.ts";
 import type { Service } from "./service.ts";
@@ -26,7 +26,7 @@ export function createApp(service: Service, { isLoopbackOnly }: AppOptions, log:
     response.set({ "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" });
     next();
   });
-  app.use(refuseOtherMethods({ ...contract.paths, "/": { get: {} } }));
+  app.use(refuseOutsideContract());
 
   app.get("/healthz", (_request, response) => {
     response.json({ status: "ok" });

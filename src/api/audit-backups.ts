@@ -9,7 +9,6 @@ import { LABEL, readList } from "../tasks/labels.ts";
 import type { AnyTask, HeldTask } from "../tasks/model.ts";
 import { isUnderWay, runsOnce } from "../tasks/model.ts";
 import { retirementOf } from "../tasks/plan/retirement.ts";
-import { restoreRecords, wasHalfRestoredAt } from "../tasks/restores.ts";
 import { isUnsound, listedTasks, type Report } from "../tasks/status/report.ts";
 import { timeOfTag } from "../values/tag.ts";
 import type { AuditNote, AuditResult } from "./audit-shapes.ts";
@@ -27,6 +26,7 @@ export interface Auditing {
   createdAt: number;
   report: Report;
   tasks: AnyTask[];
+  wasHalfRestoredAt(takenAt: number): boolean;
   note(result: AuditNote["result"], message: string): void;
 }
 
@@ -72,13 +72,16 @@ export async function auditBackups(all: Backup[], brokenTags: Set<string>, audit
 }
 
 /** Manager's DONE does not make a snapshot whole. */
-function withoutUnsound(backup: Backup, brokenTags: Set<string>, { report, tasks, period, note }: Auditing): Backup {
+function withoutUnsound(
+  backup: Backup,
+  brokenTags: Set<string>,
+  { report, wasHalfRestoredAt, period, note }: Auditing,
+): Backup {
   const known = report.tasks.find(({ id }) => id === backup.task.id);
   const doubted = known && isUnsound(known) && known.snapshotTag ? [known.snapshotTag] : [];
   const times = [...brokenTags, ...doubted].map(timeOfTag);
-  const restores = restoreRecords(tasks);
   const isSound = (success: Success) =>
-    !times.some((at) => madeSnapshotAt(success, at)) && !wasHalfRestoredAt(restores, success.taken.from);
+    !times.some((at) => madeSnapshotAt(success, at)) && !wasHalfRestoredAt(success.taken.from);
   const successes = backup.successes.filter(isSound);
   const countInPeriod = (list: Success[]) => list.filter(({ startedAt }) => startedAt >= period.from).length;
   const unsound = countInPeriod(backup.successes) - countInPeriod(successes);

@@ -12,6 +12,7 @@ import { describer, earlierIdsOf, lacksNodes } from "../snapshots/describe.ts";
 import { bucketsOfSource, type Holdings, holdingsByName } from "../snapshots/holdings.ts";
 import { type AnyTask, isBackup } from "../tasks/model.ts";
 import { foreignOwnerError } from "../tasks/plan/registration.ts";
+import { halfRestoredFilter } from "../tasks/restores.ts";
 import { judgeCluster } from "../tasks/status/judge.ts";
 import { type Auditing, auditBackups, type Backup, historyStart } from "./audit-backups.ts";
 import { unreadAudit } from "./audit-formats.ts";
@@ -62,7 +63,8 @@ async function readFigures(
     return { drills };
   }
 
-  const auditing = { period, report, tasks: holdings.tasks, createdAt: report.createdAt, note };
+  const wasHalfRestoredAt = halfRestoredFilter(holdings.tasks, holdings.registration.labels);
+  const auditing = { period, report, tasks: holdings.tasks, wasHalfRestoredAt, createdAt: report.createdAt, note };
   const source = { manager, clusterId: holdings.id, since };
   const { backups, validations } = await readHistories(source, holdings.tasks);
   const brokenTags = new Set([

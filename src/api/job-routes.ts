@@ -1,5 +1,6 @@
 import { promisify } from "node:util";
 import { json, type Request, type Response, Router } from "express";
+import { previewBackup } from "../controllers/backup/preview.ts";
 import { Conflict, NotFound } from "../controllers/cluster/request-errors.ts";
 import { abandonRestore } from "../controllers/restore/abandon.ts";
 import { askedAttempt } from "../controllers/restore/phases.ts";
@@ -42,7 +43,7 @@ const jobView = <Spec, Status extends JobStatus>(job: Job<Spec, Status>): JobVie
 export function jobRoutes(service: Service, auth: Auth): Router {
   const router = Router();
   const admit = admitter(service, auth);
-  const checkers = new Turns(2, "checks of restores for one user");
+  const checkers = new Turns(2, "dry runs for one user");
   const require = async (
     user: User,
     kind: Kind,
@@ -97,7 +98,8 @@ export function jobRoutes(service: Service, auth: Auth): Router {
 
   router.post(`${CLUSTER}/backups`, async (request, response) => {
     const isDryRun = flagParameter(request, "dryRun");
-    const { job } = await create(request, response, "backups", readBackupSpec, isDryRun);
+    const { job, spec, uses, user, cluster } = await create(request, response, "backups", readBackupSpec, isDryRun);
+    if (isDryRun) await checkers.take(user.username, () => previewBackup(uses, cluster, spec));
     response.status(isDryRun ? 200 : 201).json(jobView(job));
   });
 
@@ -119,6 +121,7 @@ export function jobRoutes(service: Service, auth: Auth): Router {
     await require(user, restores.kind, "patch", jobName(request, name));
     const job = await findJob(restores, request, name);
     if (job.status.phase !== "Failed") throw new Conflict(`the ScyllaRestore ${keyOf(job)} has not failed`);
+    if (job.status.reason === "Abandoned") throw new Conflict(`the ScyllaRestore ${keyOf(job)} was abandoned`);
     const attempt = Math.max(askedAttempt(job.spec), (job.status.attempt ?? 1) + 1);
     const patched = await uses.callers
       .patchSpec(tokenOf(request) ?? "", restores.kind, job, { attempt })

@@ -3,8 +3,11 @@ import { NotFound } from "../controllers/cluster/request-errors.ts";
 import type { SchemaStatement } from "../manager/snapshot-wire.ts";
 import { keyOf, parseKey } from "../resources/names.ts";
 import { breathing, mapPiecewise } from "../shared/breathing.ts";
+import { someOf } from "../shared/text.ts";
+import type { KnownSnapshot } from "../snapshots/describe.ts";
 import { findSource, locate } from "../snapshots/holdings.ts";
 import { Impossible } from "../snapshots/setbacks.ts";
+import { userTables } from "../snapshots/tables.ts";
 import { bucketsOf } from "../tasks/model.ts";
 import { isUuid } from "../tasks/plan/registration.ts";
 import { tableFilter } from "../values/globs.ts";
@@ -71,8 +74,7 @@ export function snapshotRoutes(service: Service, auth: Auth): Router {
         return matches && (!isWanted || snapshot.tables.some(isWanted)) ? snapshotView(snapshot) : [];
       }),
     );
-    if (snapshots.length && items.flat().length === 0)
-      warnings.push(`none of the ${snapshots.length} snapshots passes the filters`);
+    if (snapshots.length && items.flat().length === 0) warnings.push(describeMiss(snapshots));
     response.json({ items: items.flat(), listedAt, warnings } satisfies SnapshotList);
   });
 
@@ -121,4 +123,14 @@ function readName(text: string, namespace: string) {
   const name = parseKey(text.includes("/") ? text : `${namespace}/${text}`);
   if (!name) throw new ValueError("is not a cluster's name; expected name or namespace/name");
   return name;
+}
+
+function describeMiss(snapshots: KnownSnapshot[]): string {
+  const backups = [...new Set(snapshots.flatMap(({ backup }) => backup ?? []))];
+  const tables = userTables(snapshots[0]?.tables ?? []);
+  const hints = [
+    backups.length && `they are of ${someOf(backups)}`,
+    tables.length && `the newest holds ${someOf(tables)}`,
+  ];
+  return [`none of the ${snapshots.length} snapshots passes the filters`, ...hints].filter(Boolean).join("; ");
 }

@@ -1,5 +1,6 @@
 import type { EventRecorder } from "../kubernetes/events.ts";
 import type { Jobs } from "../kubernetes/jobs.ts";
+import type { ClusterEvent } from "../resources/event.ts";
 import type { Job, JobStatus } from "../resources/job.ts";
 import { hasEnded } from "../resources/job.ts";
 import { keyOf } from "../resources/names.ts";
@@ -32,13 +33,21 @@ export class JobWriter<Spec, Status extends Progressing> {
     this.job = await this.objects.writeStatus(this.job, status);
     const { phase = "", reason, message = "" } = status;
     if (phase === before.phase && reason === before.reason) return;
+    if (phase === "Succeeded" && reason) return this.warn({ reason, message });
     const type = phase === "Failed" ? "Warning" : "Normal";
+    this.#tell({ type, reason: phase === "Pending" ? (reason ?? phase) : phase, message });
+  }
+
+  warn({ reason, message }: { reason: string; message: string }): void {
+    this.#tell({ type: "Warning", reason, message });
+  }
+
+  #tell(event: ClusterEvent): void {
     const { kind } = this.objects;
-    this.uses.log[phase === "Failed" ? "warn" : "info"](
-      { kind: kind.kind, object: keyOf(this.job), phase, reason },
-      message,
-    );
-    this.uses.events.record(this.job, { type, reason: phase === "Pending" ? (reason ?? phase) : phase, message }, kind);
+    const { phase, reason } = this.status;
+    const fields = { kind: kind.kind, object: keyOf(this.job), phase, reason };
+    this.uses.log[event.type === "Warning" ? "warn" : "info"](fields, event.message);
+    this.uses.events.record(this.job, event, kind);
   }
 }
 

@@ -58,11 +58,15 @@ export class RecoveryCalls {
     keyspace?: string[],
   ): Promise<{ tables: string[]; size: number }> {
     const properties = { location: [bucket], keyspace, skip_schema: true };
-    return this.#dryRun(clusterId, { type: "backup", properties }, wire.readBackupDryRun).catch((error) => {
+    return this.tryBackup(clusterId, properties).catch((error) => {
       if (error instanceof ManagerRefusal && error.message.includes("no keyspace matched"))
         return { tables: [], size: 0 };
       throw error;
     });
+  }
+
+  tryBackup(clusterId: string, properties: Task["properties"]): Promise<{ tables: string[]; size: number }> {
+    return this.#dryRun(clusterId, { type: "backup", properties }, wire.readBackupDryRun);
   }
 
   tryRestore(clusterId: string, properties: Task["properties"]): Promise<RestoreChanges> {

@@ -4,7 +4,7 @@ import type { HeldTask, ListedSnapshot } from "../tasks/model.ts";
 import { isBackup } from "../tasks/model.ts";
 import { isOnDemand, requestOf } from "../tasks/on-demand.ts";
 import { retirementOf } from "../tasks/plan/retirement.ts";
-import { restoreRecords, wasHalfRestoredAt } from "../tasks/restores.ts";
+import { halfRestoredFilter } from "../tasks/restores.ts";
 import type { Holdings } from "./holdings.ts";
 
 /** A snapshot with its parts from all buckets. */
@@ -60,7 +60,7 @@ export function describer(
   const { id, tasks = [], registration, report } = holdings ?? {};
   const backups = new Map(tasks.filter(isBackup).map((task) => [task.id, task]));
   const layouts = readLayouts(registration?.labels[LABEL.layouts], report?.layouts);
-  const restores = restoreRecords(tasks);
+  const wasHalfRestoredAt = halfRestoredFilter(tasks, registration?.labels);
   const earlier = readList(registration?.labels[LABEL.earlierBackups]);
   const replacedAt = (task: HeldTask) => {
     const retirement = retirementOf(task);
@@ -91,7 +91,7 @@ export function describer(
         task && (Number(task.labels[LABEL.expectedNodes]) || expectedNodes(snapshot, task.properties.dc, layouts)),
       version: layoutAt(layouts, takenAt)?.version || undefined,
       isBroken: brokenTags.has(tag),
-      isHalfRestored: wasHalfRestoredAt(restores, takenAt),
+      isHalfRestored: wasHalfRestoredAt(takenAt),
       database: `${clusterId} ${laterReplacements}`,
       isOfPresentDatabase: laterReplacements === 0,
     };

@@ -1,8 +1,9 @@
 import type { ManagerClient } from "../manager/client.ts";
-import type { AnyTask } from "../tasks/model.ts";
+import { ManagerRefusal } from "../manager/errors.ts";
+import type { AnyTask, Registration } from "../tasks/model.ts";
 import { hasRun } from "../tasks/model.ts";
 import type { RestoreRecord } from "../tasks/restores.ts";
-import { isOpen, undoStatements } from "../tasks/restores.ts";
+import { isOpen, undoStatements, withAbandoned } from "../tasks/restores.ts";
 
 const RUNS_SEARCHED = 50;
 const STAGES_BEFORE_LOADING = ["INIT", "DROP_VIEWS", "DISABLE_TGC"];
@@ -27,6 +28,26 @@ export async function discardRestore(manager: ManagerClient, clusterId: string, 
   await releaseCluster(manager, clusterId, record);
   // The schema's goes first: left on its own, it would pass for a restore whose tables are still to be loaded.
   for (const task of [record.schema, record.tables]) if (task) await manager.deleteTask(clusterId, task);
+}
+
+/**
+ * Before its tasks go, which are the only other record that the name was used, and of which snapshots are of a half
+ * restored cluster. Before 3.7, Manager refuses this while the database is down, and that must not keep a restore for ever.
+ */
+export async function noteAbandoned(
+  manager: ManagerClient,
+  registration: Registration,
+  record: RestoreRecord,
+): Promise<Registration> {
+  if (!record.hasBegun) return registration;
+  const noted = { ...registration, labels: withAbandoned(registration.labels, record, Date.now()) };
+  try {
+    await manager.updateCluster(noted);
+    return noted;
+  } catch (error) {
+    if (error instanceof ManagerRefusal) return registration;
+    throw error;
+  }
 }
 
 /** True also where its runs cannot tell, as when they have expired. */

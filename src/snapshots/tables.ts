@@ -17,3 +17,7 @@ export function selectTables(tables: string[], globs: string[] = ["*"]): { selec
   const selected = userTables(tables).filter(tableFilter(globs));
   return { selected, unmatched: globs.find((glob) => !glob.startsWith("!") && !selected.some(tableFilter([glob]))) };
 }
+
+/** One that matches no table, as a misspelt one does, would let through what it was to spare. */
+export const idleExclusion = (tables: string[], globs: string[] = []): string | undefined =>
+  globs.find((glob) => glob.startsWith("!") && !tables.some(tableFilter([glob.replace(/^!+/, "")])));

@@ -36,6 +36,7 @@ export const LABEL = {
   orphans: `${PREFIX}orphaned-snapshots`,
   provisionalId: `${PREFIX}provisional-id`,
   earlierIds: `${PREFIX}earlier-ids`,
+  abandonedRestores: `${PREFIX}abandoned-restores`,
   suspendedTasks: `${PREFIX}suspended-tasks`,
   credentialsVersion: `${PREFIX}cql-credentials-version`,
   tlsVersion: `${PREFIX}cql-tls-version`,

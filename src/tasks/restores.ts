@@ -99,18 +99,55 @@ export const isOpen = ({ finishedAt }: RestoreRecord): boolean => finishedAt ===
 export const isStranded = (record: RestoreRecord): boolean => isOpen(record) && record.hasBegun && !record.isActive;
 
 /** False where the hosts are not known. */
-export const isOfOtherDatabase = ({ target }: RestoreRecord, hostIds: string[]): boolean =>
+export const isOfOtherDatabase = ({ target }: Pick<RestoreRecord, "target">, hostIds: string[]): boolean =>
   hostIds.length > 0 && !sharesHost(target.hosts, hostIds);
 
-/** No backup runs while a restore holds the cluster, so only one that was interrupted can have left such a snapshot. */
-export const wasHalfRestoredAt = (records: RestoreRecord[], takenAt: number): boolean =>
-  records.some((record) => {
-    const { attempt, finishedAt = Infinity } = record;
-    if (!attempt || !(isStranded(record) || attempt.number > 1)) return false;
-    // A tag names a whole second.
-    const latest = takenAt + SECOND_MS;
-    return latest > attempt.since && latest <= finishedAt && takenAt > timeOfTag(record.tag);
+/** What is remembered of a restore whose tasks were deleted half-way. */
+export interface Abandoned extends Pick<RestoreRecord, "key" | "target" | "tag"> {
+  since: number;
+  until: number;
+}
+
+const MOST_ABANDONED = 20;
+/** Enough to know the database again. */
+const MOST_HOSTS = 5;
+
+export const readAbandoned = (labels: Labels): Abandoned[] =>
+  readList(labels[LABEL.abandonedRestores]).map((item) => {
+    const [key = "", tag = "", since = "", until = "", uid = "", ...hosts] = item.split("@");
+    return { key, tag, since: Date.parse(since), until: Date.parse(until), target: { uid, hosts } };
   });
+
+/** A registration's labels, with that restore among the abandoned. */
+export function withAbandoned(labels: Labels, { key, tag, target, attempt }: RestoreRecord, now: number): Labels {
+  const all = [...readAbandoned(labels), { key, tag, target, since: attempt?.since ?? now, until: now }];
+  const items = all
+    .slice(-MOST_ABANDONED)
+    .map(({ key, tag, since, until, target: { uid, hosts } }) =>
+      [key, tag, formatTime(since), formatTime(until), uid, ...hosts.slice(0, MOST_HOSTS)].join("@"),
+    );
+  return { ...labels, [LABEL.abandonedRestores]: writeList(items) };
+}
+
+/**
+ * Tells whether a cluster was half restored when it took a snapshot. No backup runs while a restore holds the cluster,
+ * so only one that was interrupted can have left such a snapshot. `labels` are the registration's.
+ */
+export function halfRestoredFilter(tasks: AnyTask[], labels: Labels = {}): (takenAt: number) => boolean {
+  const interrupted = restoreRecords(tasks).flatMap((record) => {
+    const { tag, attempt, finishedAt = Infinity } = record;
+    return attempt && (isStranded(record) || attempt.number > 1)
+      ? { tag, since: attempt.since, until: finishedAt }
+      : [];
+  });
+  const spans = [...interrupted, ...readAbandoned(labels)];
+  // A tag names a whole second.
+  return (takenAt) =>
+    spans.some(
+      ({ tag, since, until }) =>
+        takenAt + SECOND_MS > since && takenAt + SECOND_MS <= until && takenAt > timeOfTag(tag),
+    );
+}
 
 const quoted = (name: string) => (/^[a-z][a-z0-9_]*$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
 

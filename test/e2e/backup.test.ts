@@ -27,7 +27,9 @@ describe.concurrent("a ScyllaBackup", () => {
 
     await backups.edit("upgrade", { keepDays: 90 });
     await backups.shows("upgrade", "Succeeded");
-    await backups.edit("upgrade", { keepDays: null });
+    await backups.edit("upgrade", { keepDays: null, keepdays: 365 });
+    await backups.shows("upgrade", { phase: "Succeeded", reason: "KeepDaysNotApplied" });
+    await backups.edit("upgrade", { keepdays: null });
     await backups.shows("upgrade", "Succeeded");
     await backups.remove("upgrade");
     manager.ageSnapshots(89 * DAY_MS);
@@ -50,12 +52,16 @@ describe.concurrent("a ScyllaBackup", () => {
       [{ cluster: "db" }, "NoLocation"],
       [{ cluster: "db", like: "nigthly" }, "UnknownBackup"],
       [{ cluster: "bd" }, "NoCluster"],
+      [{ cluster: "db", like: "nightly", keyspace: ["ks1", "kss2"] }, "NoTable"],
       [{ cluster: "db", location: ["s3:denied"] }, "Refused"],
       [{ cluster: "db", like: "nightly", keepdays: 0 }, "InvalidSpec"],
     ];
     await Promise.all(cases.map(([spec], index) => backups.create(`case-${index}`, spec)));
     for (const [index, [, reason]] of cases.entries())
       await backups.shows(`case-${index}`, { phase: "Failed", reason });
+    const dryRun = (spec) => clientOf(site).post(`/v1/clusters/${site.key()}/backups?dryRun=true`, { spec });
+    expect((await dryRun({ like: "nigthly" })).body.reason).toBe("UnknownBackup");
+    expect((await dryRun({ like: "nightly" })).status).toBe(200);
     expect(onDemand(site)).toEqual([]);
 
     manager.setNodes("degraded", site.key());

@@ -1,4 +1,5 @@
 import { describe, test } from "vitest";
+import { timeOfTag } from "../../src/values/tag.ts";
 import { ALL_TABLES, objectsOf, openRecoverySite } from "../support/recovery.ts";
 import { NIGHTLY, useStack } from "../support/stack.ts";
 
@@ -64,6 +65,7 @@ describe.concurrent("a ScyllaRestore", () => {
       [{ ...FROM_DB, ...existing }, "NoTable"],
       [{ ...FROM_DB, keyspace: ["ks1", "sk2"] }, "NoSnapshot"],
       [{ ...FROM_DB, snapshot: tag, keyspace: ["ks1", "sk2"] }, "NotInSnapshot"],
+      [{ ...FROM_DB, snapshot: tag, keyspace: ["ks1", "!ks1.tt2"] }, "NotInSnapshot"],
       [{ ...FROM_DB, snapshot: shared }, "SharedTag"],
       [{ ...FROM_DB, snapshot: "sm_20200101000000UTC" }, "NoSnapshot"],
       [{ ...FROM_DB, before: "2020-01-01T00:00:00Z" }, "NoSnapshot"],
@@ -104,8 +106,10 @@ describe.concurrent("a ScyllaRestore", () => {
     context.expect(checks.join()).toContain(`${part}, leaves out ks2.t1, ks2.t2`);
     await expectLatest({ keyspace: ["ks1"] }, { phase: "Checked", snapshotTag: part });
 
-    await take({});
+    const newerWhole = await take({});
     await take({ keyspace: ["ks1"] });
+    await expectLatest({}, { phase: "Checked", snapshotTag: newerWhole });
+    manager.removeSnapshots({ tag: whole });
     await expectLatest({}, { phase: "Failed", reason: "PartialSnapshot" });
 
     manager.dropKeyspace(site.key(), "ks2");
@@ -197,10 +201,59 @@ describe.concurrent("a ScyllaRestore", () => {
     ).toEqual(["DONE", "STOPPED"]);
     expect(retentionOf(site)).toBe(0);
 
+    for (const mistake of ["?dryrun=true", "?dry_run=true"])
+      expect(
+        (await site.api("POST", `/v1/clusters/${site.key("new")}/restores/rebuild/abandon${mistake}`)).status,
+      ).toBe(400);
     const { body } = await abandon();
     expect(body.cql).toContain("ALTER TABLE ks2.t1 WITH tombstone_gc = {'mode': 'repair'};");
     expect(restoreTasks(site)).toEqual([]);
     await expect.poll(() => retentionOf(site)).toBe(3);
+    await restores.create("rebuild", FROM_DB);
+    await restores.shows("rebuild", { phase: "Failed", reason: "Abandoned" });
+    expect(site.loaded()).toEqual(ALL_TABLES);
+  });
+
+  test.for(["is abandoned", "loses its database"])(
+    "that stops half-way and %s leaves no snapshot of that time for the latest",
+    async (ending, context) => {
+      const site = await openRecoverySite(stack, context);
+      const { manager, restores } = site;
+      manager.ageSnapshots(60_000);
+      const [whole] = site.tags();
+      manager.truncateTable(site.key(), "ks1.t1");
+      manager.failRestore(site.key(), "DISABLE_TGC");
+      await restores.create("table", { cluster: "db", into: "ExistingTables", keyspace: ["ks1.t1"], snapshot: whole });
+      await restores.shows("table", { phase: "Failed", reason: "RunFailed" });
+      await context.expect.poll(site.suspension.bind(site, "db")).toEqual({});
+      const half = await site.night();
+      await context.expect.poll(() => Date.now() > timeOfTag(half) + 1000).toBe(true);
+      if (ending === "is abandoned") await site.api("POST", `/v1/clusters/${site.key()}/restores/table/abandon`);
+      else manager.replaceDatabase(site.key(), { empty: true });
+      await site.resync();
+      await context.expect.poll(() => restoreTasks(site, "db")).toEqual([]);
+      await site.resync();
+
+      await restores.create("copy", { ...FROM_DB, dryRun: true });
+      const { checks } = await restores.shows("copy", { phase: "Checked", snapshotTag: whole });
+      context.expect(checks.join()).toContain(`${half} was taken while the cluster was half restored`);
+    },
+  );
+
+  test("does not go on with a snapshot that has lost a node since its checks", async (context) => {
+    const site = await openRecoverySite(stack, context);
+    const { manager, restores } = site;
+    manager.failRestore(site.key("new"), "DROP_VIEWS");
+    await restores.create("rebuild", { ...FROM_DB, allowIncomplete: true });
+    await restores.shows("rebuild", { phase: "Failed", reason: "RunFailed" });
+    manager.failRestore(site.key("new"));
+    manager.damageSnapshot(site.tags()[0], "missing-manifest");
+    await restores.edit("rebuild", { attempt: 2 });
+    await restores.shows("rebuild", { phase: "Failed", reason: "Incomplete" });
+    context.expect(site.loaded()).toEqual([]);
+    manager.damageSnapshot(site.tags()[0]);
+    await restores.edit("rebuild", { attempt: 3 });
+    await restores.shows("rebuild", "Succeeded");
   });
 
   test("leaves in place a suspension that it did not make, and lifts its own though its task was disabled", async (context) => {

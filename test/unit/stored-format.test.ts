@@ -6,7 +6,7 @@ import { layoutOf, readLayouts, writeLayouts } from "../../src/tasks/layouts.ts"
 import { isOnDemand, requestOf } from "../../src/tasks/on-demand.ts";
 import { addPin, stripPin, withPins } from "../../src/tasks/plan/pins.ts";
 import { derivedId, desiredRegistration } from "../../src/tasks/plan/registration.ts";
-import { attemptLabel, restoreLabels, restoreRecords } from "../../src/tasks/restores.ts";
+import { attemptLabel, readAbandoned, restoreLabels, restoreRecords, withAbandoned } from "../../src/tasks/restores.ts";
 import { backup, DAY, HOUR, heldTask, holds, NOW, World } from "./plan-support.ts";
 
 // Managers hold these values already. A change here needs code that still reads the old form.
@@ -35,6 +35,7 @@ test("label names", () => {
     earlierBackups: "scylla-task-sync.dev/earlier-backups",
     orphans: "scylla-task-sync.dev/orphaned-snapshots",
     provisionalId: "scylla-task-sync.dev/provisional-id",
+    abandonedRestores: "scylla-task-sync.dev/abandoned-restores",
     earlierIds: "scylla-task-sync.dev/earlier-ids",
     alternatorVersion: "scylla-task-sync.dev/alternator-credentials-version",
     tlsFlagsBefore: "scylla-task-sync.dev/cql-tls-flags-before",
@@ -159,6 +160,14 @@ test("a pinned backup", () => {
     },
   });
   expect([addPin(own), stripPin(stored)]).toEqual([stored, own]);
+});
+
+test("an abandoned restore", () => {
+  const [since, until] = ["2027-01-15T10:00:00Z", "2027-01-16T11:00:00Z"];
+  const restore = { key: "prod/rebuild", tag: "sm_20270115030000UTC", target: { uid: "uid", hosts: ["0a1b2c3d"] } };
+  const labels = withAbandoned({}, { ...restore, attempt: { since: Date.parse(since) } }, Date.parse(until));
+  expect(Object.values(labels)).toEqual([`prod/rebuild@sm_20270115030000UTC@${since}@${until}@uid@0a1b2c3d`]);
+  expect(readAbandoned(labels)).toEqual([{ ...restore, since: Date.parse(since), until: Date.parse(until) }]);
 });
 
 test("a cluster's layouts", () => {

@@ -96,7 +96,11 @@ export function decodeBackup(properties: unknown, release: Release) {
 
 function selectData(properties: BackupProperties, nodes: Nodes, datacenters: string[]): BackupTarget {
   const { keyspaces, locations = [], retention, purgeOnly, continues, skipSchema } = properties;
-  const tables = selectTables(nodes.keyspaces, keyspaces);
+  const hasReplica = (table: string) => {
+    const replicatedTo = Object.keys(nodes.contents.keyspaces.get(table.split(".")[0] ?? "") ?? {});
+    return replicatedTo.length === 0 || replicatedTo.some((dc) => datacenters.includes(dc));
+  };
+  const tables = selectTables(nodes.keyspaces, keyspaces).filter(hasReplica);
   return {
     datacenters,
     nodes: liveNodes(nodes).filter(({ dc }) => datacenters.includes(dc)),

@@ -23,6 +23,7 @@ import type { Result } from "../controller.ts";
 import type { JobSteps, JobTurn } from "../job-controller.ts";
 import { findCluster, invalidSpec, pauseSince } from "../job-controller.ts";
 import { startTask } from "../start-task.ts";
+import { requireTables } from "./preview.ts";
 import { backupProperties } from "./properties.ts";
 import { refuseHarmfulPurge } from "./purge-check.ts";
 
@@ -43,16 +44,20 @@ export class BackupSteps implements JobSteps {
     const name = { namespace: job.namespace, name: job.spec.cluster };
     const cluster = await findCluster(uses, name);
     if (cluster === "unselected") return {};
-    if (hasEnded(status) && status.reason !== "InvalidSpec") return this.#keep(cluster);
     const { spec, problems } = readBackupSpec(job.spec);
+    if (status.phase === "Failed" && status.reason !== "InvalidSpec") return this.#keep(cluster);
     if (problems) throw invalidSpec(problems);
+    if (status.phase === "Succeeded") return this.#keep(cluster);
     if (!cluster) throw new Impossible("NoCluster", `there is no ScyllaCluster ${keyOf(name)}`);
     if (hasEnded(status))
       await writer.update({ phase: "Pending", reason: "Checking", message: "waiting for its checks" });
+    return this.#move(await locate(uses, manager, cluster), spec);
+  }
 
-    const target = await locate(uses, manager, cluster);
+  async #move(target: Target, spec: BackupSpec): Promise<Result> {
+    const { writer, manager } = this.turn;
     const task = this.#taskIn(target.tasks);
-    if (!task && status.taskId) throw taskLost();
+    if (!task && writer.status.taskId) throw taskLost();
     const run = task && (await manager.readRun(target.id, task, "latest"));
     if (run && wasCrowdedOut(run) && Date.now() - (run.endedAt ?? 0) < CROWDED_OUT_PAUSE_MS)
       throw new Waiting("Busy", "waiting for another run in the cluster to end");
@@ -90,6 +95,7 @@ export class BackupSteps implements JobSteps {
     requireIdle(target.tasks);
     const { nodes } = await reader.readDatabase(id);
     if (nodes.length === 0) throw new Waiting("NodesDown", "waiting for the database, which Manager cannot reach");
+    if (spec.keyspace) await requireTables(reader, id, properties, spec.keyspace);
     const expectedNodes = countNodes(layoutOf(nodes, 0), properties.dc);
     await refuseHarmfulPurge(reader, target, properties, await uses.directory.version());
 

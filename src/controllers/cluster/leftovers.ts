@@ -25,11 +25,14 @@ export interface LeftoverUses {
   log: Log;
 }
 
-interface Means {
+export interface Means {
   manager: ManagerClient;
   attempts: Attempts;
   /** Absent for a cluster that was deleted. */
-  readHosts?(): Promise<string[]>;
+  database?: {
+    readHosts(): Promise<string[]>;
+    noteAbandoned(record: RestoreRecord): Promise<void>;
+  };
 }
 
 /**
@@ -53,15 +56,16 @@ export class Leftovers {
   }
 
   get #isDeleted(): boolean {
-    return !this.means.readHosts;
+    return !this.means.database;
   }
 
   async #tendRestore(record: RestoreRecord): Promise<void> {
-    const { manager, readHosts } = this.means;
+    const { manager, database } = this.means;
     const { id } = this.held;
     const isUnwanted = (record.isActive || !record.hasBegun) && !(await this.#isWanted(record));
-    const isMoot = isStranded(record) && isOfOtherDatabase(record, (await readHosts?.()) ?? []);
+    const isMoot = isStranded(record) && isOfOtherDatabase(record, (await database?.readHosts()) ?? []);
     if (!isUnwanted && !isMoot) return isOpen(record) ? this.#remindSource(record) : undefined;
+    if (isMoot) await database?.noteAbandoned(record);
     if (isMoot || !record.hasBegun)
       await this.#write(`gave up the restore ${record.key}`, () => discardRestore(manager, id, record));
     else await this.#write(`stopped the restore ${record.key}`, () => releaseCluster(manager, id, record));

@@ -51,6 +51,7 @@ export async function readResults(
     manager,
     clusterId,
     tasks: [...tasks, ...sideTasks],
+    labels: registration.labels,
     runs,
     readLayouts: noteLayouts,
     isResync,

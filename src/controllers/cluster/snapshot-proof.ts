@@ -3,10 +3,10 @@ import { ManagerError } from "../../manager/errors.ts";
 import { counted } from "../../shared/text.ts";
 import { DAY_MS, HOUR_MS, phase, SECOND_MS } from "../../shared/time.ts";
 import { countNodes, expectedNodes, type Layout } from "../../tasks/layouts.ts";
-import type { AnyTask, HeldTask, ListedSnapshot } from "../../tasks/model.ts";
+import type { AnyTask, HeldTask, Labels, ListedSnapshot } from "../../tasks/model.ts";
 import { bucketsOf, isBackup, runsOnce } from "../../tasks/model.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
-import { restoreRecords, wasHalfRestoredAt } from "../../tasks/restores.ts";
+import { halfRestoredFilter } from "../../tasks/restores.ts";
 import type { Doubt, SnapshotListing } from "../../tasks/status/report.ts";
 import type { RunFacts } from "../../tasks/status/run-reports.ts";
 import { timeOfTag } from "../../values/tag.ts";
@@ -30,6 +30,8 @@ export interface Proving {
   manager: ManagerClient;
   clusterId: string;
   tasks: AnyTask[];
+  /** The registration's. */
+  labels: Labels;
   /** By task id. The proof is added to these. */
   runs: Map<string, RunFacts>;
   /** With `afresh`, the database is asked for its nodes first. */
@@ -54,13 +56,13 @@ export async function proveSnapshots(proving: Proving): Promise<void> {
   }
 }
 
-function flawFinder({ tasks, runs }: Proving): (tag: string | undefined) => Doubt | undefined {
+function flawFinder({ tasks, labels, runs }: Proving): (tag: string | undefined) => Doubt | undefined {
   const broken = new Set([...runs.values()].flatMap(({ validation }) => validation?.found?.brokenTags ?? []));
-  const restores = restoreRecords(tasks);
+  const wasHalfRestoredAt = halfRestoredFilter(tasks, labels);
   return (tag) => {
     if (tag && broken.has(tag))
       return { reason: "Broken", message: `a validation found files missing from its snapshot ${tag}` };
-    if (!tag || !wasHalfRestoredAt(restores, timeOfTag(tag))) return undefined;
+    if (!tag || !wasHalfRestoredAt(timeOfTag(tag))) return undefined;
     return { reason: "HalfRestored", message: `its snapshot ${tag} was taken while the cluster was half restored` };
   };
 }

@@ -6,6 +6,7 @@ import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { thenBreathe } from "../../shared/breathing.ts";
+import { noteAbandoned } from "../../snapshots/restore-tasks.ts";
 import { Facts } from "../../tasks/plan/facts.ts";
 import { oldManagerError } from "../../tasks/plan/registration.ts";
 import type { Intent } from "../../tasks/plan/step.ts";
@@ -22,7 +23,7 @@ import type { DeletionUses } from "./deletion.ts";
 import { stopDeletedCluster } from "./deletion.ts";
 import type { Directory } from "./directory.ts";
 import { asFailure } from "./failure.ts";
-import type { LeftoverUses } from "./leftovers.ts";
+import type { LeftoverUses, Means } from "./leftovers.ts";
 import { Leftovers } from "./leftovers.ts";
 import { findLostLogins } from "./login-checks.ts";
 import type { HeldCluster, Lookup } from "./lookup.ts";
@@ -152,8 +153,12 @@ export class Sync {
     const { registration, planner } = application;
     const { inManager, policy } = planner.observation;
     if (!record.observeOnly) await registration.register(record.earlier?.earlierIds ?? []);
-    const readHosts = async () => (await readDatabase(this.#calls.manager, inManager.id, this.#facts)).hostIds;
-    await this.#tendLeftovers(inManager, readHosts);
+    await this.#tendLeftovers(inManager, {
+      readHosts: async () => (await readDatabase(this.#calls.manager, inManager.id, this.#facts)).hostIds,
+      noteAbandoned: async (restore) => {
+        planner.registration &&= await noteAbandoned(this.#sources.manager, planner.registration, restore);
+      },
+    });
     if (!record.observeOnly) {
       record.state.lent = undefined;
       await application.converge();
@@ -177,8 +182,8 @@ export class Sync {
     return { manager: this.#calls.besideOperator, attempts: this.#attempts };
   }
 
-  async #tendLeftovers(held: HeldCluster, readHosts?: () => Promise<string[]>): Promise<void> {
-    const leftovers = new Leftovers(this.uses, this.name, held, { ...this.#sideMeans, readHosts });
+  async #tendLeftovers(held: HeldCluster, database?: Means["database"]): Promise<void> {
+    const leftovers = new Leftovers(this.uses, this.name, held, { ...this.#sideMeans, database });
     await leftovers.tend();
     this.#record.isOutdated ||= leftovers.hasWritten;
   }

@@ -3,7 +3,7 @@ import { hasEnded } from "../../resources/job.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
 import { holdingsByName } from "../../snapshots/holdings.ts";
-import { discardRestore, readUndo } from "../../snapshots/restore-tasks.ts";
+import { discardRestore, noteAbandoned, readUndo } from "../../snapshots/restore-tasks.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
 import { isGoingOn } from "../../tasks/model.ts";
 import { foreignOwnerError } from "../../tasks/plan/registration.ts";
@@ -12,6 +12,7 @@ import type { JobUses } from "../job-controller.ts";
 import { JobWriter } from "../job-status.ts";
 
 const CLAIM_PATIENCE_MS = 15_000;
+export const ABANDONED = "it was abandoned; status.undo has the CQL that puts back the views and tombstone_gc";
 
 /** Gives up a restore that has stopped half-way. Its object and its target need not exist any more. */
 export async function abandonRestore(
@@ -40,9 +41,12 @@ export async function abandonRestore(
 
     const cql = await readUndo(manager, holdings.id, record);
     if (!isDryRun) {
-      const message = "it was abandoned; status.undo has the CQL that puts back the views and tombstone_gc";
+      await noteAbandoned(manager, holdings.registration, record);
       await discardRestore(manager, holdings.id, record);
-      if (job) await new JobWriter(job, jobs.restores, uses).update({ reason: "Abandoned", message }).catch(() => {});
+      if (job)
+        await new JobWriter(job, jobs.restores, uses)
+          .update({ reason: "Abandoned", message: ABANDONED })
+          .catch(() => {});
       for (const key of new Set([keyOf(cluster), record.source.key ?? []].flat())) await syncs.sync(key);
     }
     return { name: restore.name, snapshotTag: record.tag, cql, abandoned: !isDryRun };

@@ -82,7 +82,7 @@ export async function tryStep(
       error instanceof ManagerRefusal &&
       /table (\S+), which is a part of restored backup, is missing/.exec(error.message)?.[1];
     if (!table) throw error;
-    const remedy = `create it first; \`scylla-task-sync snapshots --schema ${properties.snapshot_tag}\` has its CQL`;
+    const remedy = `create it first; \`scylla-task-sync snapshots CLUSTER --schema ${properties.snapshot_tag}\` has its CQL`;
     throw new Impossible("NoTable", `the target has no table ${table}; ${remedy}`);
   });
   const undo = properties.restore_tables ? undoStatements(changes) : undefined;
@@ -120,9 +120,11 @@ export async function checkRestore(checking: Checking, chosen: Chosen): Promise<
 function describeNodes({ nodes, expectedNodes }: KnownSnapshot): string {
   if (expectedNodes === undefined)
     return `the snapshot has ${counted(nodes, "node")}; how many its cluster had then is not known`;
-  return `the snapshot has ${nodes} of ${counted(Math.max(nodes, expectedNodes), "node")}`;
+  if (nodes < expectedNodes) return `${INCOMPLETE}: the snapshot has ${nodes} of ${expectedNodes} nodes`;
+  return `the snapshot has ${nodes} of ${counted(nodes, "node")}`;
 }
 
+export const INCOMPLETE = "rows may be missing";
 export const LEFT_EMPTY = "left empty, since the snapshot lacks them or keyspace leaves them out";
 
 async function checkSchema(

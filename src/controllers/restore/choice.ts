@@ -3,7 +3,7 @@ import { counted } from "../../shared/text.ts";
 import type { KnownSnapshot } from "../../snapshots/describe.ts";
 import { lacksNodes } from "../../snapshots/describe.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
-import { hasSchema, selectTables, userTables } from "../../snapshots/tables.ts";
+import { hasSchema, idleExclusion, selectTables, userTables } from "../../snapshots/tables.ts";
 
 export const makesSchema = ({ into }: RestoreSpec): boolean => into !== "ExistingTables";
 
@@ -26,12 +26,20 @@ function barOf(snapshot: KnownSnapshot, spec: RestoreSpec, targetId: string): st
   if (spec.from?.backup && snapshot.backup !== spec.from.backup)
     return `is not of the backup ${JSON.stringify(spec.from.backup)}`;
   if (spec.before && snapshot.takenAt >= Date.parse(spec.before)) return `was not taken before ${spec.before}`;
+  if (isOfTarget(snapshot, spec, targetId)) return "is of the target's present database";
+  return flawOf(snapshot) ?? lackOf(snapshot, spec);
+}
+
+function flawOf(snapshot: KnownSnapshot): string | undefined {
   if (snapshot.isBroken) return "has files missing";
   if (lacksNodes(snapshot)) return "lacks a node";
-  if (snapshot.isHalfRestored) return "was taken while the cluster was half restored";
-  return (
-    lackOf(snapshot, spec) ?? (isOfTarget(snapshot, spec, targetId) ? "is of the target's present database" : undefined)
-  );
+  return snapshot.isHalfRestored ? "was taken while the cluster was half restored" : undefined;
+}
+
+/** Whoever asks for the latest would otherwise take it that they had got the newest. */
+export function describeFlawedNewer(known: KnownSnapshot[], { takenAt }: KnownSnapshot): string | undefined {
+  const flawed = known.find((snapshot) => snapshot.takenAt > takenAt && flawOf(snapshot));
+  return flawed && `${flawed.tag} ${flawOf(flawed)}`;
 }
 
 /** Newest first. A listing may show more tables than one snapshot holds, so each has still to be read. */
@@ -64,7 +72,7 @@ export function noLatest(known: KnownSnapshot[], spec: RestoreSpec, buckets: str
 
 /** For any snapshot, however it was chosen. Returns the tables to load. */
 export function requireFit(snapshot: KnownSnapshot, spec: RestoreSpec): string[] {
-  const { tag, nodes, expectedNodes } = snapshot;
+  const { tag } = snapshot;
   const lack = lackOf(snapshot, spec);
   if (lack) throw new Impossible("NotInSnapshot", `the snapshot ${tag} ${lack}`);
   if (snapshot.isBroken)
@@ -72,10 +80,27 @@ export function requireFit(snapshot: KnownSnapshot, spec: RestoreSpec): string[]
       "Broken",
       `a validation found files missing from ${tag}, so its restore would stop half-way; choose another snapshot`,
     );
+  const idle = idleExclusion(snapshot.tables, spec.keyspace);
+  if (idle)
+    throw new Impossible(
+      "NotInSnapshot",
+      `${JSON.stringify(idle)} excludes no table of the snapshot ${tag}; correct it, or remove it`,
+    );
+  requireWhole(snapshot, spec);
+  return selectTables(snapshot.tables, spec.keyspace).selected;
+}
+
+/** Manager loads whichever nodes' manifests it finds when a run begins, and calls that done. */
+export function requireWhole(snapshot: KnownSnapshot, spec: RestoreSpec, checkedSize = 0): void {
+  const { tag, nodes, expectedNodes, size } = snapshot;
+  if (size < checkedSize)
+    throw new Impossible(
+      "Incomplete",
+      `the snapshot ${tag} has lost a node since it was checked, and has ${nodes} now; put its manifest back in the bucket`,
+    );
   if (lacksNodes(snapshot) && !spec.allowIncomplete)
     throw new Impossible(
       "Incomplete",
       `the snapshot ${tag} has ${nodes} of ${expectedNodes} nodes; choose another, or set allowIncomplete`,
     );
-  return selectTables(snapshot.tables, spec.keyspace).selected;
 }

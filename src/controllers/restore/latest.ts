@@ -19,27 +19,24 @@ export async function findLatest(
   reader: Reader,
 ): Promise<Chosen | undefined> {
   const gaps = new Map<string, string>();
+  let whole: Chosen | undefined;
   for (const candidate of candidates) {
-    if (gaps.has(candidate.taskId)) continue;
+    if (gaps.has(candidate.taskId) || (whole && !isStillTaken(candidate))) continue;
     const chosen = await reader.read(candidate);
     const { snapshot } = chosen;
     if (!suits(snapshot, spec)) continue;
     const gap = await describeGap(snapshot, candidates, spec, reader);
-    const [passedOver] = gaps.values();
     if (gap) gaps.set(snapshot.taskId, gap);
-    else if (!passedOver || isStillTaken(snapshot)) return { ...chosen, passedOver };
-    else break;
+    else whole ??= { ...chosen, passedOver: gaps.values().next().value };
+    if (!gap && (gaps.size === 0 || isStillTaken(snapshot))) return whole;
   }
   const [gap] = gaps.values();
-  if (gap)
-    throw new Impossible(
-      "PartialSnapshot",
-      `it is not clear which snapshot is meant: ${gap}; name a tag, or set from.backup or keyspace`,
-    );
+  const remedy = `name a tag, or set keyspace${spec.from?.location ? "" : " or from.backup"}`;
+  if (gap) throw new Impossible("PartialSnapshot", `it is not clear which snapshot is meant: ${gap}; ${remedy}`);
   return undefined;
 }
 
-/** Any other may be far older than the one that it would stand in for. */
+/** Only such a backup bounds how much older a whole snapshot is than the part that it stands in for. */
 const isStillTaken = ({ task }: KnownSnapshot): boolean => task?.enabled === true && !runsOnce(task);
 
 async function describeGap(

@@ -14,12 +14,14 @@ import { attemptLabel, attemptOf, restoreLabels, restoreRecords } from "../../ta
 import type { JobTurn } from "../job-controller.ts";
 import { startTask } from "../start-task.ts";
 import { checkRestore, choiceStatus, requireEmpty, restoreProperties, tryStep } from "./checks.ts";
-import { requireFit } from "./choice.ts";
+import { requireFit, requireWhole } from "./choice.ts";
 import { digestOf, progressStatus, stepOf, UNSTARTED } from "./phases.ts";
 import { requireNoRun, requirePinned } from "./pinning.ts";
 import { isSuspendedForRestores, requireReady, requireTurn } from "./readiness.ts";
 import type { Chosen } from "./source.ts";
 import { SnapshotFinder } from "./source.ts";
+
+const STAGES_AFTER_LOADING = ["REPAIR", "ENABLE_TGC", "RECREATE_VIEWS"];
 
 /** Takes a restore from its checks to the start of its next run. Every step may be repeated. */
 export class Launch {
@@ -79,9 +81,7 @@ export class Launch {
     const held = this.record?.tables?.properties.keyspace;
     // What a validation says later must not strand a restore that has begun.
     const isExcused = this.record?.hasBegun === true;
-    return Array.isArray(held)
-      ? held
-      : requireFit(isExcused ? { ...snapshot, isBroken: false, expectedNodes: undefined } : snapshot, this.spec);
+    return Array.isArray(held) ? held : requireFit(isExcused ? { ...snapshot, isBroken: false } : snapshot, this.spec);
   }
 
   async #create(chosen: Chosen, { hostIds }: DatabaseStatus): Promise<void> {
@@ -120,8 +120,9 @@ export class Launch {
     if (!record || !task || task.runs.lastSuccess !== undefined || record.isActive !== this.record?.isActive) return;
 
     const tables = this.#tables(chosen);
-    const afterRun = (await manager.readRun(id, task, "latest"))?.id ?? "";
+    const { id: afterRun = "", stage = "" } = (await manager.readRun(id, task, "latest")) ?? {};
     if (task.enabled && afterRun !== attemptOf(task)?.afterRun) return;
+    if (!STAGES_AFTER_LOADING.includes(stage)) requireWhole(chosen.snapshot, this.spec, writer.status.size);
     const isSuspended = await isSuspendedForRestores(manager, id);
     if (!task.enabled || !(isSuspended || attemptOf(task)?.suspends))
       await this.#enable(

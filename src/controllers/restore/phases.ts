@@ -7,7 +7,7 @@ import { Impossible } from "../../snapshots/setbacks.ts";
 import type { RunProgress } from "../../tasks/model.ts";
 import type { RestoreRecord, RestoreStep } from "../../tasks/restores.ts";
 import { attemptOf } from "../../tasks/restores.ts";
-import { LEFT_EMPTY } from "./checks.ts";
+import { INCOMPLETE, LEFT_EMPTY } from "./checks.ts";
 import { makesSchema } from "./choice.ts";
 
 export const askedAttempt = ({ attempt }: RestoreSpec): number => Math.max(1, attempt ?? 1);
@@ -85,7 +85,7 @@ export function successStatus(record: RestoreRecord, spec: RestoreSpec, { checks
     ...(spec.merge
       ? ["it was merged with what they held, in which newer writes and deletions win, so this is no rollback"]
       : []),
-    ...checks.filter((check) => check.startsWith(LEFT_EMPTY)),
+    ...checks.filter((check) => check.startsWith(LEFT_EMPTY) || check.startsWith(INCOMPLETE)),
   ];
   return {
     ...{ phase: "Succeeded", reason: undefined, stage: undefined, undo: undefined, percent: 100, tableCount },
@@ -102,7 +102,7 @@ export function describeFailure(
   hasBegun: boolean,
 ): string {
   const goOn = `set attempt to ${attempt + 1}`;
-  if (reason === "NameUsed" || reason === "TaskLost" || (reason === "InvalidSpec" && !hasBegun)) return message;
+  if (["NameUsed", "TaskLost", "Abandoned"].includes(reason) || (reason === "InvalidSpec" && !hasBegun)) return message;
   if (!hasBegun) return `${message}. Nothing was changed; to try again, ${goOn}`;
   return `${message}. The cluster is half restored; to go on, ${goOn}, or give it up with \`scylla-task-sync restore abandon ${name}\``;
 }

@@ -2,7 +2,7 @@ import type { ManagerClient } from "../../manager/client.ts";
 import type { RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
 import type { Target } from "../../snapshots/holdings.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
-import { restoreRecords } from "../../tasks/restores.ts";
+import { readAbandoned, restoreRecords } from "../../tasks/restores.ts";
 import type { JobUses } from "../job-controller.ts";
 import { checkRestore } from "./checks.ts";
 import { requireReady } from "./readiness.ts";
@@ -16,7 +16,8 @@ export async function previewRestore(
   spec: RestoreSpec,
   key: string,
 ): Promise<RestoreStatus> {
-  if (restoreRecords(target.tasks).some((record) => record.key === key && record.target.uid === target.cluster.uid))
+  const earlier = [...restoreRecords(target.tasks), ...readAbandoned(target.registration.labels)];
+  if (earlier.some((record) => record.key === key && record.target.uid === target.cluster.uid))
     throw new Impossible(
       "NameUsed",
       `a ScyllaRestore ${key} has been run in this cluster; one name restores once, so use another`,

@@ -9,11 +9,12 @@ import { discardRestore, releaseCluster } from "../../snapshots/restore-tasks.ts
 import { Impossible, Waiting } from "../../snapshots/setbacks.ts";
 import { readRestoreSpec } from "../../tasks/desired/job-specs.ts";
 import type { RestoreRecord } from "../../tasks/restores.ts";
-import { isOfOtherDatabase, isOpen, restoreRecords } from "../../tasks/restores.ts";
+import { isOfOtherDatabase, isOpen, readAbandoned, restoreRecords } from "../../tasks/restores.ts";
 import { timeOfTag } from "../../values/tag.ts";
 import type { Result } from "../controller.ts";
 import type { JobSteps, JobTurn } from "../job-controller.ts";
 import { findCluster, invalidSpec, pauseSince } from "../job-controller.ts";
+import { ABANDONED } from "./abandon.ts";
 import { Launch } from "./launch.ts";
 import {
   askedAttempt,
@@ -42,7 +43,10 @@ export class RestoreSteps implements JobSteps {
     const name = { namespace: job.namespace, name: job.spec.cluster };
     const cluster = await findCluster(uses, name);
     if (cluster === "unselected") return {};
+    const { spec, problems } = readRestoreSpec(job.spec);
     if (isAtRest(job)) {
+      // Its result stands, but a misspelt attempt must not pass without a word.
+      if (problems) writer.warn(invalidSpec(problems));
       await writer.update({});
       return {};
     }
@@ -54,7 +58,6 @@ export class RestoreSteps implements JobSteps {
         taskId: undefined,
         attempt: Math.max(askedAttempt(job.spec), job.status.attempt ?? 1),
       });
-    const { spec, problems } = readRestoreSpec(job.spec);
     if (problems) throw invalidSpec(problems);
     if (cluster) return this.#move(await locate(uses, this.turn.manager, cluster), spec);
     if (job.status.startedAt) throw new Impossible("NoCluster", `the ScyllaCluster ${keyOf(name)} was deleted`);
@@ -108,25 +111,32 @@ export class RestoreSteps implements JobSteps {
     const { writer, manager } = this.turn;
     const { job, status } = writer;
     const named = restoreRecords(target.tasks).filter(({ key }) => key === keyOf(job));
+    const abandoned = readAbandoned(target.registration.labels).filter(({ key }) => key === keyOf(job));
+    const known = [...named, ...abandoned];
     // An active one that this object has started needs no second look at the database.
     const isOwn = named.length === 1 && named[0]?.tasks.some(({ id, enabled }) => enabled && id === status.taskId);
-    const { hostIds } = named.length && !isOwn ? await manager.readDatabase(target.id) : { hostIds: [] };
-    if (
-      named.length &&
-      !isOwn &&
-      hostIds.length === 0 &&
-      named.every((record) => record.target.uid !== target.cluster.uid)
-    )
+    const needsHosts = known.length > 0 && !isOwn;
+    const { hostIds } = needsHosts ? await manager.readDatabase(target.id) : { hostIds: [] };
+    const isOfCluster = (restore: Pick<RestoreRecord, "target">) => restore.target.uid === target.cluster.uid;
+    if (needsHosts && hostIds.length === 0 && !known.some(isOfCluster))
       throw new Waiting("NodesDown", "waiting for the database, to tell whether this name has restored into it before");
-    const record =
-      named.find((candidate) => candidate.target.uid === target.cluster.uid) ??
-      named.find((candidate) => !isOfOtherDatabase(candidate, hostIds));
+    const findHere = <Restore extends Pick<RestoreRecord, "target">>(restores: Restore[]) =>
+      restores.find(isOfCluster) ?? restores.find((restore) => !isOfOtherDatabase(restore, hostIds));
+    const record = findHere(named);
 
-    if (!record && status.startedAt)
+    if (!record && findHere(abandoned)) {
+      const isUsed =
+        "a ScyllaRestore of this name was abandoned in this cluster; one name restores once, so use another";
+      throw new Impossible("Abandoned", status.undo ? ABANDONED : isUsed);
+    }
+    if (!record && status.startedAt) {
+      const undo =
+        "; the tables may lack their views and have tombstone_gc off, which the CQL in status.undo puts right";
       throw new Impossible(
         "TaskLost",
-        "its task is no longer in Manager: it was abandoned, the database was replaced, or Manager lost it; make a ScyllaRestore with another name",
+        `its task is no longer in Manager, so it cannot go on${status.undo ? undo : ""}; to restore again, use another name`,
       );
+    }
     const clash = record && describeClash(record, spec, hostIds);
     if (clash)
       throw new Impossible("NameUsed", `a ScyllaRestore of this name ${clash}; one name restores once, so use another`);

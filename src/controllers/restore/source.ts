@@ -16,7 +16,7 @@ import { readBrokenTags } from "../../snapshots/validations.ts";
 import { bucketsOf } from "../../tasks/model.ts";
 import { isAtLeast } from "../../values/version.ts";
 import type { JobUses } from "../job-controller.ts";
-import { latestCandidates, noLatest } from "./choice.ts";
+import { describeFlawedNewer, latestCandidates, noLatest } from "./choice.ts";
 import { findLatest } from "./latest.ts";
 
 /** A snapshot, with the tables that it holds itself. */
@@ -54,7 +54,7 @@ export class SnapshotFinder {
       known = await this.#describe(await this.#list(buckets, clusterIds, { since, until }), clusterIds);
       const candidates = latestCandidates(known, spec, this.target.id).slice(0, MOST_CANDIDATES_READ);
       const chosen = await findLatest(candidates, spec, this);
-      if (chosen) return chosen;
+      if (chosen) return { ...chosen, passedOver: chosen.passedOver ?? describeFlawedNewer(known, chosen.snapshot) };
     }
     throw noLatest(known, spec, buckets, this.target.id);
   }
