@@ -49,16 +49,20 @@ export async function auditBackups(all: Backup[], brokenTags: Set<string>, audit
   const { period, report, note } = auditing;
   const backups = all.map((backup) => withoutUnsound(backup, brokenTags, auditing));
   const ofSpec = listedTasks(report).filter(({ type }) => type === "backup");
-  for (const task of ofSpec.filter(
+  const unheld = ofSpec.filter(
     ({ name }) => !auditing.tasks.some((held) => held.type === "backup" && held.name === name),
-  ))
+  );
+  for (const task of unheld)
     note("failed", `Manager does not hold ${describeTask(task)}, so its runs are not counted as due`);
 
   // A pause excuses no backup of the spec. Anyone else's that is switched off is no longer meant to run.
   const isMeant = ({ enabled, id }: HeldTask) => enabled || ofSpec.some((task) => task.id === id);
-  const scheduled = backups.filter(({ task }) => !runsOnce(task) && !retirementOf(task) && isMeant(task));
+  const recurring = backups.filter(({ task }) => !runsOnce(task));
+  const scheduled = recurring.filter(({ task }) => !retirementOf(task) && isMeant(task));
+  // A rename must not wipe out the runs that were missed before it.
+  const retired = recurring.filter(({ task }) => (retirementOf(task)?.at ?? 0) > historyStart(period));
   const runs = { due: 0, succeeded: 0, from: historyStart(period) };
-  for (const backup of scheduled) {
+  for (const backup of [...scheduled, ...retired]) {
     const { due, succeeded, from } = await countRuns(backup, auditing);
     Object.assign(runs, {
       due: runs.due + due,
@@ -66,8 +70,9 @@ export async function auditBackups(all: Backup[], brokenTags: Set<string>, audit
       from: Math.max(runs.from, from),
     });
   }
-  if (scheduled.length === 0) note("failed", "it has no recurring backup");
-  else if (runs.due === 0) note("partial", "no run was due");
+  if (scheduled.length && runs.due === 0) note("partial", "no run was due");
+  if (scheduled.length + unheld.length === 0)
+    note(report.expect?.backup === false ? "ok" : "failed", "it has no recurring backup");
   return { runs: { ...runs, from: formatTime(runs.from) }, longestGap: measureGap(backups, auditing) };
 }
 
@@ -114,12 +119,17 @@ async function countRuns(backup: Backup, auditing: Auditing) {
   const from = findStart(backup, auditing);
   const schedule = { ...task, start: task.cron && !task.cronStart ? undefined : task.start };
   const starts = successes.map(({ startedAt }) => startedAt);
-  const { open, succeeded, ...tally } = await breathing(tallyRuns(schedule, { from, to: period.to }, starts));
-  const isPending = open !== undefined && mayYetSucceed(schedule, open, period.to);
+  const retirement = retirementOf(task);
+  const to = Math.max(from, retirement?.at ?? period.to);
+  const { open, succeeded, ...tally } = await breathing(tallyRuns(schedule, { from, to }, starts));
+  const isPending = open !== undefined && mayYetSucceed(schedule, open, to);
   const due = tally.due - Number(isPending);
   const say = (result: AuditResult, phrase: string) => note(result, `${nameOf(task)} ${phrase}`);
   if (succeeded < due) say("failed", `missed ${due - succeeded} of ${counted(due, "run")}`);
-  if (isPending) say("ok", `has a run that may yet succeed, due at ${formatTime(open)}, which is not counted`);
+  if (retirement) {
+    const cause = retirement.isOfEarlierDatabase ? "its database was replaced" : "it left the spec";
+    say("ok", `is counted until ${formatTime(retirement.at)}, when ${cause}`);
+  } else if (isPending) say("ok", `has a run that may yet succeed, due at ${formatTime(open)}, which is not counted`);
   if (tally.due === MOST_DUE) say("partial", `was due so often that only the first ${MOST_DUE} times are counted`);
   return { due, succeeded, from };
 }

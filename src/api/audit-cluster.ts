@@ -6,17 +6,23 @@ import { keyOf } from "../resources/names.ts";
 import { counted } from "../shared/text.ts";
 import { formatTime, SECOND_MS } from "../shared/time.ts";
 import type { Source } from "../snapshots/audit/history.ts";
-import { RUNS_LAST_DAYS, readHistory, readSuccesses, readValidationRuns } from "../snapshots/audit/history.ts";
+import {
+  madeSnapshotAt,
+  RUNS_LAST_DAYS,
+  readHistory,
+  readSuccesses,
+  readValidationRuns,
+} from "../snapshots/audit/history.ts";
 import { expectedKept, findOldest } from "../snapshots/audit/oldest.ts";
 import { describer, earlierIdsOf, lacksNodes } from "../snapshots/describe.ts";
 import { bucketsOfSource, type Holdings, holdingsByName } from "../snapshots/holdings.ts";
-import { type AnyTask, isBackup } from "../tasks/model.ts";
+import { type AnyTask, bucketsOf, isBackup } from "../tasks/model.ts";
 import { foreignOwnerError } from "../tasks/plan/registration.ts";
 import { halfRestoredFilter } from "../tasks/restores.ts";
 import { judgeCluster } from "../tasks/status/judge.ts";
-import { type Auditing, auditBackups, type Backup, historyStart } from "./audit-backups.ts";
+import { type Auditing, auditBackups, type Backup, historyStart, nameOf } from "./audit-backups.ts";
 import { unreadAudit } from "./audit-formats.ts";
-import { auditDrills, auditValidations, type Validations } from "./audit-proof.ts";
+import { auditDrills, auditValidations, noteDetachedDrills, type Validations } from "./audit-proof.ts";
 import { AUDIT_RESULTS, type AuditNote, type ClusterAudit } from "./audit-shapes.ts";
 import type { Reported } from "./fleet.ts";
 import type { ApiUses } from "./service.ts";
@@ -43,10 +49,12 @@ async function readFigures(
   note: Auditing["note"],
 ): Promise<Partial<ClusterAudit>> {
   const period = { from: since, to: Date.now() };
-  const drills = auditDrills(drillsFrom(uses.jobs, cluster, uses.policies.watcher.items.get(keyOf(cluster))), {
-    period,
-    note,
-  });
+  const allowed = drillsFrom(uses.jobs, cluster, uses.policies.watcher.items.get(keyOf(cluster)));
+  const drills = auditDrills(allowed, { period, note });
+  noteDetachedDrills(
+    uses.jobs.drills.restoringFrom(cluster).filter((drill) => !allowed.includes(drill)),
+    { period, note },
+  );
   const outage = uses.jobs.drills.watcher.outage ?? uses.policies.watcher.outageIn(cluster.namespace);
   if (outage)
     note("partial", "its drills may be missing or out of date, since the service cannot watch them all; see its log");
@@ -103,7 +111,8 @@ async function readHistories(source: Source, tasks: AnyTask[]) {
 function notePresent({ period, report, note }: Auditing): void {
   const { state, reasons } = judgeCluster(report, period.to).protection;
   const why = reasons.map(({ message }) => message).join("; ");
-  if (state === "unprotected") note("failed", `it is unprotected now: ${why}`);
+  if (state === "unprotected") note(report.expect?.backup === false ? "ok" : "failed", `it is unprotected now: ${why}`);
+  for (const { reason, message } of report.notices) if (reason === "VerifyError") note("partial", message);
   if (state === "unknown") note("partial", `it is not known to be protected now: ${why}`);
   const start = historyStart(period);
   if (start > period.from)
@@ -130,9 +139,13 @@ async function auditOldest(
   if (!oldest) {
     if (failures.length || buckets.length === 0) return null;
     const hasSucceeded = backups.some(({ task }) => task.runs.lastSuccess);
-    note(hasSucceeded ? "failed" : "partial", `no snapshot of it is in ${buckets.join(" or ")}`);
+    note(
+      hasSucceeded ? "failed" : "partial",
+      `${buckets.join(" or ")} has no snapshot under its present id in Manager`,
+    );
     return { tag: null, takenAt: null };
   }
+  if (failures.length === 0) await noteLostLatest(source, backups, oldest.takenAt, { period, note });
   const gone = expected.filter(({ endedAt }) => endedAt + SECOND_MS < oldest.takenAt).length;
   if (gone && failures.length === 0) {
     const causes = "the retention was lower, the bucket was another, or something else deleted them";
@@ -142,4 +155,29 @@ async function auditOldest(
   if (known.isBroken || known.isHalfRestored || (lacksNodes(known) && failures.length === 0))
     note("failed", `its oldest snapshot, ${oldest.tag}, is broken, incomplete or of a half restored cluster`);
   return { tag: oldest.tag, takenAt: formatTime(oldest.takenAt) };
+}
+
+/** Protection goes by a listing that may be a day old, and an auditor asks about now. */
+async function noteLostLatest(
+  { manager, clusterId }: Source,
+  backups: Backup[],
+  oldestAt: number,
+  { period, note }: Pick<Auditing, "period" | "note">,
+): Promise<void> {
+  const [latest] = backups
+    .flatMap(({ task, successes }) =>
+      expectedKept(task, successes, period.to)
+        .slice(0, 1)
+        .map((run) => ({ task, run })),
+    )
+    .sort((a, b) => b.run.endedAt - a.run.endedAt);
+  if (!latest || madeSnapshotAt(latest.run, oldestAt)) return;
+  const { task, run } = latest;
+  const buckets = bucketsOf(task.properties);
+  const listed = await manager.recovery.list(clusterId, { buckets, clusterId, since: run.taken.from - SECOND_MS });
+  if (!listed.some(({ taskId }) => taskId === task.id))
+    note(
+      "failed",
+      `its latest snapshot, of ${nameOf(task)} at ${formatTime(run.startedAt)}, is not in ${buckets.join(" or ")}`,
+    );
 }

@@ -1,5 +1,6 @@
 import type { Drill } from "../resources/drill.ts";
 import { keyOf } from "../resources/names.ts";
+import { LEFT_EMPTY } from "../resources/restore.ts";
 import { counted } from "../shared/text.ts";
 import { formatTime } from "../shared/time.ts";
 import { type History, MOST_VALIDATIONS_READ, type ValidationRun } from "../snapshots/audit/history.ts";
@@ -52,17 +53,7 @@ export function auditDrills(
   drills: Drill[],
   { period, note }: Pick<Auditing, "period" | "note">,
 ): ClusterAudit["drills"] {
-  for (const drill of drills) {
-    const { history = [] } = drill.status;
-    const [subject, oldest] = [`the drill ${keyOf(drill)}`, history[DRILL_HISTORY_LENGTH - 1]?.endedAt];
-    if (Date.parse(oldest ?? "") > period.from)
-      note("partial", `${subject} keeps its last ${DRILL_HISTORY_LENGTH} runs, which reach back to ${oldest}`);
-    else if (drill.createdAt > period.from)
-      note("ok", `${subject} has no history before ${formatTime(drill.createdAt)}`);
-    const present = judgeDrills([reportDrill(drill)], period.to);
-    if (present?.state === "overdue") note("failed", `${subject} is overdue: ${present.message}`);
-    else if (present?.state === "noCluster") note("partial", `${subject} gets no cluster: ${present.message}`);
-  }
+  for (const drill of drills) noteDrillState(drill, { period, note });
   const results = drills
     .flatMap(({ status }) => status.history ?? [])
     .filter(({ endedAt }) => Date.parse(endedAt) >= period.from)
@@ -71,10 +62,36 @@ export function auditDrills(
   const [passed, failed, noCluster] = [those("Succeeded"), those("Failed"), those("NoCluster")];
   if (failed[0])
     note("failed", `${counted(failed.length, "drill")} failed, last at ${failed[0].endedAt}: ${failed[0].message}`);
+  if (passed[0])
+    note(passed[0].message.includes(LEFT_EMPTY) ? "partial" : "ok", `the last drill that passed: ${passed[0].message}`);
   if (noCluster.length) note("partial", `${counted(noCluster.length, "drill")} got no cluster, and so proved nothing`);
   return {
     ...{ passed: passed.length, failed: failed.length, noCluster: noCluster.length },
     lastPassedAt: passed[0]?.endedAt ?? null,
     restoreSeconds: passed[0]?.seconds ?? null,
   };
+}
+
+function noteDrillState(drill: Drill, { period, note }: Pick<Auditing, "period" | "note">): void {
+  const { history = [] } = drill.status;
+  const [subject, oldest] = [`the drill ${keyOf(drill)}`, history[DRILL_HISTORY_LENGTH - 1]?.endedAt];
+  if (Date.parse(oldest ?? "") > period.from)
+    note("partial", `${subject} keeps its last ${DRILL_HISTORY_LENGTH} runs, which reach back to ${oldest}`);
+  else if (drill.createdAt > period.from) note("ok", `${subject} has no history before ${formatTime(drill.createdAt)}`);
+  const present = judgeDrills([reportDrill(drill)], period.to);
+  if (present?.state === "overdue") note("failed", `${subject} is overdue: ${present.message}`);
+  else if (present?.state === "noCluster") note("partial", `${subject} gets no cluster: ${present.message}`);
+}
+
+/** Anyone can make a drill that names the cluster, so one without leave counts for nothing. It may have had leave, though. */
+export function noteDetachedDrills(drills: Drill[], { period, note }: Pick<Auditing, "period" | "note">): void {
+  for (const drill of drills) {
+    const runs = (drill.status.history ?? []).filter(
+      ({ result, endedAt }) => result !== "NoCluster" && Date.parse(endedAt) >= period.from,
+    );
+    const failed = runs.filter(({ result }) => result === "Failed").length;
+    const omitted = `${counted(runs.length, "run")}, of which ${failed} failed`;
+    if (runs.length)
+      note("partial", `the drill ${keyOf(drill)} is no longer in allowRestoreTo, so this leaves out ${omitted}`);
+  }
 }

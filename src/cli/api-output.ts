@@ -72,11 +72,13 @@ function ownTroubles({ protection, restore, proof: { drill } }: ClusterView): st
 const needsOwnRow = (cluster: ClusterView) =>
   cluster.tasks.length === 0 ||
   cluster.verdict === "unprotected" ||
-  (isTrouble(cluster.verdict) && ownTroubles(cluster).length > 0);
+  (isTrouble(cluster.verdict) &&
+    (ownTroubles(cluster).length > 0 || !cluster.tasks.some(({ verdict }) => isTrouble(verdict))));
 
 function describeClusterState(cluster: ClusterView): string {
   const causes = cluster.error ? [cluster.error] : cluster.protection.reasons.map(({ message }) => message);
-  return [...new Set([...ownTroubles(cluster), ...causes])].join("; ");
+  const troubles = [...new Set([...ownTroubles(cluster), ...causes])];
+  return (troubles.length ? troubles : cluster.notices).join("; ");
 }
 
 const MAKERS = { spec: undefined, sctool: "made with sctool", operator: "made by Scylla Operator", policy: undefined };

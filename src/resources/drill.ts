@@ -60,13 +60,14 @@ export const DRILL_SPEC = jobSpec(
 
 const result = z.object({
   result: described(
-    "Failed: the snapshot did not restore. NoCluster: the drill got no cluster to restore into, which says nothing of the snapshot.",
+    "Failed: the latest snapshot did not restore, or not whole. NoCluster: the drill got no cluster to restore into, which says nothing of the snapshot.",
     z.enum(["Succeeded", "Failed", "NoCluster"]),
   ),
   startedAt: time("When the run began."),
   endedAt: time("When its result was known."),
   snapshotTag: z.optional(text("The snapshot that was tried.")),
   seconds: z.optional(amount("How long the restore itself took.")),
+  generation: z.optional(amount("The generation of the drill when the run ended.")),
   message: text("The result, for people."),
 });
 

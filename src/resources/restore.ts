@@ -132,6 +132,11 @@ export const RESTORE_SPEC = jobSpec(
 export const tagOf = ({ snapshot }: { snapshot?: string }): string | undefined =>
   snapshot === "latest" ? undefined : snapshot;
 
+/** How the caveats begin that a restore's checks and its result share. Drills and the report go by them. */
+export const PASSED_OVER = "a newer snapshot was passed over";
+export const INCOMPLETE = "rows may be missing";
+export const LEFT_EMPTY = "left empty, since the snapshot lacks them or keyspace leaves them out";
+
 const status = described(
   "How far the restore has come.",
   z.partial(
@@ -141,6 +146,7 @@ const status = described(
       stage: text("Manager's stage of loading the tables. After DATA it repairs them, and makes their views again."),
       attempt: amount("The attempt that the status describes."),
       snapshotTag: text("The snapshot that was chosen. It never changes."),
+      unfitNewer: text("What is wrong with a newer snapshot, which would otherwise have been the latest."),
       takenAt: time("When the snapshot was taken."),
       location: described("The buckets that hold it.", z.array(z.string())),
       sourceClusterId: text("The id under which the snapshot is filed."),

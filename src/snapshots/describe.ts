@@ -1,5 +1,5 @@
 import { LABEL, readList } from "../tasks/labels.ts";
-import { expectedNodes, layoutAt, readLayouts } from "../tasks/layouts.ts";
+import { countNodes, expectedNodes, layoutAt, readLayouts } from "../tasks/layouts.ts";
 import type { HeldTask, ListedSnapshot } from "../tasks/model.ts";
 import { isBackup } from "../tasks/model.ts";
 import { isOnDemand, requestOf } from "../tasks/on-demand.ts";
@@ -18,6 +18,8 @@ export interface KnownSnapshot extends StoredSnapshot {
   /** The name under which its backup was asked for. */
   backup?: string;
   expectedNodes?: number;
+  /** How many its datacenters had when they were last counted. */
+  presentNodes?: number;
   /** Of the ScyllaDB that wrote it, as `major.minor`. */
   version?: string;
   isBroken: boolean;
@@ -60,6 +62,7 @@ export function describer(
   const { id, tasks = [], registration, report } = holdings ?? {};
   const backups = new Map(tasks.filter(isBackup).map((task) => [task.id, task]));
   const layouts = readLayouts(registration?.labels[LABEL.layouts], report?.layouts);
+  const present = layouts.at(-1);
   const wasHalfRestoredAt = halfRestoredFilter(tasks, registration?.labels);
   const earlier = readList(registration?.labels[LABEL.earlierBackups]);
   const replacedAt = (task: HeldTask) => {
@@ -86,9 +89,10 @@ export function describer(
     return {
       ...snapshot,
       task,
-      backup: task && nameOf(task),
+      backup: task && backupNameOf(task),
       expectedNodes:
         task && (Number(task.labels[LABEL.expectedNodes]) || expectedNodes(snapshot, task.properties.dc, layouts)),
+      presentNodes: task && present && countNodes(present, task.properties.dc),
       version: layoutAt(layouts, takenAt)?.version || undefined,
       isBroken: brokenTags.has(tag),
       isHalfRestored: wasHalfRestoredAt(takenAt),
@@ -98,5 +102,5 @@ export function describer(
   };
 }
 
-const nameOf = (task: HeldTask): string | undefined =>
+export const backupNameOf = (task: HeldTask): string | undefined =>
   (isOnDemand(task) ? requestOf(task).name : (retirementOf(task)?.name ?? task.name)) || undefined;

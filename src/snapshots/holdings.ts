@@ -115,10 +115,10 @@ export async function mayRestoreFrom(
 
 export async function requireLeave(uses: HoldingUses, source: ObjectName, namespace: string): Promise<void> {
   if (await mayRestoreFrom(uses, source, namespace)) return;
-  const policy = `the ScyllaTaskPolicy ${keyOf(source)}`;
+  const policy = `ScyllaTaskPolicy ${keyOf(source)}`;
   throw new Impossible(
     "NotAllowed",
-    `${keyOf(source)} is in another namespace, and ${policy} does not list ${namespace} in allowRestoreTo`,
+    `${keyOf(source)} is in another namespace, and no ${policy} lists ${namespace} in allowRestoreTo; check its name too`,
   );
 }
 

@@ -92,7 +92,7 @@ test("the report counts what happened, and says what it cannot know", async (con
   const one = async (name, query = `since=${since}`) => api.get(`/v1/clusters/${site.key(name)}/report?${query}`);
   manager.clearRequests();
   await one("good");
-  expect(manager.bucketRequests()).toEqual({ list: 2, head: 4, get: 4 });
+  expect(manager.bucketRequests()).toEqual({ list: 4, head: 8, get: 8 });
   expect((await one("good", "since=200d")).body.items[0]).toMatchObject({ result: "partial", notes: says(/180 days/) });
   for (const text of ["367d", "2999-01-01", "2026-02-30", "0d", "soon"])
     expect((await one("good", `since=${text}`)).status).toBe(400);
@@ -122,6 +122,23 @@ test("the report counts what happened, and says what it cannot know", async (con
   const [oldest, next] = manager.snapshots(site.key("good"));
   manager.removeSnapshots({ cluster: site.key("good"), tag: oldest.tag });
   expect((await one("good")).body.items).toMatchObject([{ result: "partial", oldestSnapshot: { tag: next.tag } }]);
+  manager.removeSnapshots({ cluster: site.key("good"), tag: manager.snapshots(site.key("good")).at(-1).tag });
+  expect((await one("good")).body.items).toMatchObject([{ result: "failed", notes: says(/latest snapshot/) }]);
+
+  manager.backdate(site.key(), "backup", "nightly", new Date(lastDue - 9 * DAY));
+  await site.edit({ backups: [{ ...backups[0], name: "daily", retention: 15 }] });
+  await site.inSync();
+  await site.applyPolicy({ verify: { cron: "0 12 * * SATT" } });
+  await site.resync();
+  const [renamed] = (await one("db")).body.items;
+  expect(renamed).toMatchObject({ runs: { due: 6 }, notes: says(/"nightly" missed/) });
+  expect(renamed.notes).toEqual(says(/verify.cron/));
+
+  await site.create({ name: "waived" });
+  await site.applyPolicy({ expect: { backup: false } }, "waived");
+  await site.inSync("waived");
+  await site.resync("waived");
+  expect((await one("waived")).body.items).toMatchObject([{ result: "ok" }]);
   manager.setBucket("vault", "denied");
   expect((await one("good")).body.items).toMatchObject([
     { result: "unreadable", runs: { due: 6 }, oldestSnapshot: null },

@@ -1,5 +1,6 @@
 import { describe, test } from "vitest";
 import { clusterPath } from "../../dev/stack/clusters.ts";
+import { timeOfTag } from "../../src/values/tag.ts";
 import { ALL_TABLES, openDrillSite } from "../support/recovery.ts";
 import { useStack } from "../support/stack.ts";
 
@@ -61,6 +62,41 @@ describe.concurrent("a drill", () => {
     await drills.edit("broken", { keepOnFailure: "0s" });
     await expect.poll(site.leftovers).toEqual([]);
     await expect.poll(() => site.task("nightly").properties.retention).toBe(3);
+  });
+
+  test.for([
+    ["is not in the bucket", (manager, tag) => manager.removeSnapshots({ tag })],
+    ["lacks a node", (manager, tag) => manager.damageSnapshot(tag, "missing-manifest")],
+  ])("does not pass on an older snapshot when the latest %s", async ([flaw, damage], context) => {
+    const { expect } = context;
+    const site = await openDrillSite(stack, context);
+    const [older] = site.tags();
+    await expect.poll(() => Date.now() > timeOfTag(older) + 1000).toBe(true);
+    const latest = await site.night();
+    await site.resync();
+    damage(site.manager, latest);
+    await site.drills.create("weekly", site.drillSpec);
+    const { message } = await site.drills.shows("weekly", {
+      phase: "Failed",
+      reason: "NotRestored",
+      snapshotTag: older,
+    });
+    expect(message).toContain(`${latest} ${flaw}`);
+    await expect.poll(async () => (await site.view()).protection.state).toBe("unprotected");
+  });
+
+  test("that could not be held runs again once it is mended, and a misspelt source shows at once", async (context) => {
+    const { drills, drillSpec, manager } = await openDrillSite(stack, context);
+    await drills.create("backup", { ...drillSpec, cron: "0 9 1 1 *", from: { cluster: "db", backup: "nigthly" } });
+    await drills.shows("backup", { phase: "Failed", reason: "UnknownSource" });
+    manager.setRestoreDuration(600_000);
+    await drills.create("once", drillSpec);
+    await drills.shows("once", "Restoring");
+    await drills.edit("once", { timeout: "6 h" });
+    await drills.shows("once", "Failed");
+    manager.setRestoreDuration(0);
+    await drills.edit("once", { timeout: "6h" });
+    await drills.shows("once", "Succeeded");
   });
 
   test("that is deleted in mid-run, with the service down, is cleared up, and a copy of its cluster is not", async (context) => {

@@ -235,8 +235,8 @@ describe.concurrent("a ScyllaRestore", () => {
       await site.resync();
 
       await restores.create("copy", { ...FROM_DB, dryRun: true });
-      const { checks } = await restores.shows("copy", { phase: "Checked", snapshotTag: whole });
-      context.expect(checks.join()).toContain(`${half} was taken while the cluster was half restored`);
+      const unfitNewer = `${half} was taken while the cluster was half restored`;
+      await restores.shows("copy", { phase: "Checked", snapshotTag: whole, unfitNewer });
     },
   );
 

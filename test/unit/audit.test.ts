@@ -111,6 +111,7 @@ describe("history", () => {
     expect(audit(START - 4 * HOUR)).toMatchObject({ passed: 3, failed: 1, noCluster: 1, restoreSeconds: 840 });
     expect(audit(START - 4 * HOUR).notes).toEqual([
       expect.stringMatching(/^failed/),
+      expect.stringMatching(/^ok: the last drill that passed/),
       expect.stringMatching(/^partial/),
     ]);
     expect(audit(START - 9 * DAY).notes[0]).toMatch(/^partial: .* keeps its last 100 runs/);

@@ -266,8 +266,8 @@ spec:
                           - Succeeded
                           - Failed
                           - NoCluster
-                        description: "Failed: the snapshot did not restore. NoCluster: the drill got no cluster to restore into, which says
-                          nothing of the snapshot."
+                        description: "Failed: the latest snapshot did not restore, or not whole. NoCluster: the drill got no cluster to restore
+                          into, which says nothing of the snapshot."
                       startedAt:
                         type: string
                         description: When the run began.
@@ -282,6 +282,10 @@ spec:
                       seconds:
                         type: integer
                         description: How long the restore itself took.
+                        format: int64
+                      generation:
+                        type: integer
+                        description: The generation of the drill when the run ended.
                         format: int64
                       message:
                         type: string

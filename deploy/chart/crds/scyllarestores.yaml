@@ -301,6 +301,9 @@ spec:
                 snapshotTag:
                   type: string
                   description: The snapshot that was chosen. It never changes.
+                unfitNewer:
+                  type: string
+                  description: What is wrong with a newer snapshot, which would otherwise have been the latest.
                 takenAt:
                   type: string
                   description: When the snapshot was taken.

@@ -109,7 +109,11 @@ export class Reporter {
     const { jobs } = this.uses;
     const drills = drillsFrom(jobs, cluster, policy);
     const restored = lastRestored(drills, jobs.restores.restoringFrom(cluster), earlier?.restored);
-    return { drills: drills.length ? drills.map(reportDrill) : undefined, restored, isScratch: cluster.isScratch };
+    return {
+      drills: drills.length ? drills.map((drill) => reportDrill(drill, cluster.createdAt)) : undefined,
+      restored,
+      isScratch: cluster.isScratch,
+    };
   }
 
   tell(cluster: ScyllaCluster, event: ClusterEvent): void {

@@ -11,9 +11,11 @@ import { TASK_POLICY } from "../../resources/policy.ts";
 import { SCYLLA_RESTORE } from "../../resources/restore.ts";
 import { RELEASE_ANNOTATION, SCYLLA_CLUSTER } from "../../resources/scylla-cluster.ts";
 import { formatTime, SECOND_MS } from "../../shared/time.ts";
+import { backupNameOf } from "../../snapshots/describe.ts";
 import { holdingsByName, requireLeave } from "../../snapshots/holdings.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
 import { durationOf, readDrillSpec } from "../../tasks/desired/drill-spec.ts";
+import { isBackup } from "../../tasks/model.ts";
 import type { Result } from "../controller.ts";
 import type { JobSteps, JobTurn } from "../job-controller.ts";
 import { invalidSpec, pauseSince } from "../job-controller.ts";
@@ -85,6 +87,8 @@ export class DrillSteps implements JobSteps {
     }
     const nextRun = due === undefined ? undefined : formatTime(due);
     const [last] = writer.status.history ?? [];
+    // A misspelt source would otherwise show only at the first run, which may be a week away.
+    if (!last && nextRun) await this.#requireSource();
     const message = nextRun ? `waiting for its first run, at ${nextRun}` : "waiting for suspend to be lifted";
     await writer.update({ ...(last ? resultStatus(last) : { phase: "Pending", reason: "NotDue", message }), nextRun });
     return due === undefined ? {} : { requeueAfterMs: due - now };
@@ -119,12 +123,9 @@ export class DrillSteps implements JobSteps {
     { name, uid }: ObjectName & { uid?: string },
     { from, keyspace, template }: DrillSpec,
   ): Promise<void> {
-    const { writer, uses, manager } = this.turn;
+    const { writer } = this.turn;
     const { scratch } = this.uses;
-    const source = sourceOf(writer.job);
-    await requireLeave(uses, source, writer.job.namespace);
-    if (!(await holdingsByName(uses, manager, source)))
-      throw new Impossible("UnknownSource", `Manager knows no cluster ${keyOf(source)}`);
+    await this.#requireSource();
     try {
       if (!uid) {
         await scratch.create(TASK_POLICY, writer.job, name, {
@@ -145,9 +146,22 @@ export class DrillSteps implements JobSteps {
     }
   }
 
+  async #requireSource(): Promise<void> {
+    const { writer, uses, manager } = this.turn;
+    const source = sourceOf(writer.job);
+    await requireLeave(uses, source, writer.job.namespace);
+    const holdings = await holdingsByName(uses, manager, source);
+    if (!holdings) throw new Impossible("UnknownSource", `Manager knows no cluster ${keyOf(source)}`);
+    const { backup } = writer.job.spec.from;
+    if (backup && !holdings.tasks.filter(isBackup).some((task) => backupNameOf(task) === backup))
+      throw new Impossible("UnknownSource", `${keyOf(source)} has no backup ${JSON.stringify(backup)}`);
+  }
+
   async #end(ending: Ending): Promise<Result> {
-    const { writer } = this.turn;
-    await writer.update(endedStatus(writer.status, ending, Date.now()));
+    const { writer, uses } = this.turn;
+    await writer.update(endedStatus(writer.job, ending, Date.now()));
+    // Its bucket is then listed again.
+    if (ending.result === "Failed") await uses.syncs.resync(keyOf(sourceOf(writer.job)));
     return AT_ONCE;
   }
 
@@ -156,8 +170,8 @@ export class DrillSteps implements JobSteps {
     const [last] = writer.status.history ?? [];
     const endedAt = Date.parse(last?.endedAt ?? "");
     const now = Date.now();
-    const due = spec?.cron ? dueAt(writer.job, spec, now) : undefined;
-    const nextRun = due === undefined ? undefined : formatTime(due);
+    const due = spec && dueAt(writer.job, spec, now);
+    const nextRun = due === undefined || !spec?.cron ? undefined : formatTime(due);
     const isKept = spec && scratch.uid && last?.result !== "Succeeded";
     const keptUntil = isKept ? Math.min(endedAt + durationOf(spec, "keepOnFailure"), due ?? Infinity) : 0;
     await writer.update({ nextRun });

@@ -2,6 +2,7 @@ import type { Drill, DrillResult, DrillSpec, DrillStatus } from "../../resources
 import { SCRATCH_LABEL } from "../../resources/drill.ts";
 import { mappingAt } from "../../resources/pod-metadata.ts";
 import type { RestoreStatus } from "../../resources/restore.ts";
+import { INCOMPLETE } from "../../resources/restore.ts";
 import type { Mapping } from "../../shared/json.ts";
 import { isMapping } from "../../shared/json.ts";
 import { clip } from "../../shared/text.ts";
@@ -25,7 +26,10 @@ export function isAtRest({ spec, status }: Drill, now = Date.now()): boolean {
 /** When the next run is due, which may be now. */
 export function dueAt({ status, generation }: Drill, spec: DrillSpec, now: number): number | undefined {
   if (spec.suspend) return undefined;
-  if (!spec.cron) return status.history?.length ? undefined : now;
+  const [last] = status.history ?? [];
+  // One that could not be held gets another try once its spec has been mended.
+  const isMended = last?.result === "NoCluster" && generation > (last.generation ?? generation);
+  if (!spec.cron) return last && !isMended ? undefined : now;
   const noted = Date.parse(status.nextRun ?? "");
   // An edit may have changed the cron, so a noted time counts only if the cron still gives it.
   const stillHolds =
@@ -47,7 +51,12 @@ export function endingOf(restore: RestoreStatus): Ending | undefined {
   const { phase, reason = "", snapshotTag } = restore;
   if (phase === "Succeeded") {
     const seconds = secondsOf(restore);
-    return { result: "Succeeded", snapshotTag, seconds, message: `in ${formatInterval(seconds)}, ${restore.message}` };
+    const message = `in ${formatInterval(seconds)}, ${restore.message}`;
+    // A drill asks whether the data can be had back, and an older or a smaller snapshot does not show that.
+    const fallsShort = restore.unfitNewer || restore.checks?.some((check) => check.startsWith(INCOMPLETE));
+    return fallsShort
+      ? { result: "Failed", snapshotTag, message: `the latest data did not come back whole: ${message}` }
+      : { result: "Succeeded", snapshotTag, seconds, message };
   }
   if (phase !== "Failed") return undefined;
   // How to go on with that restore is no advice for a drill.
@@ -71,12 +80,12 @@ export function timedOut(restore: RestoreStatus | undefined, cause: string, time
 }
 
 export function endedStatus(
-  { startedAt, history = [], lastSuccess }: DrillStatus,
+  { status: { startedAt, history = [], lastSuccess }, generation }: Drill,
   ending: Ending,
   now: number,
 ): DrillStatus {
   const endedAt = formatTime(now);
-  const result = { ...ending, message: clip(ending.message), startedAt: startedAt ?? endedAt, endedAt };
+  const result = { ...ending, message: clip(ending.message), startedAt: startedAt ?? endedAt, endedAt, generation };
   const isSuccess = result.result === "Succeeded";
   return {
     ...resultStatus(result),

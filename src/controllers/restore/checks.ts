@@ -1,6 +1,7 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import { ManagerRefusal } from "../../manager/errors.ts";
 import type { RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
+import { INCOMPLETE, LEFT_EMPTY, PASSED_OVER } from "../../resources/restore.ts";
 import { counted, someOf } from "../../shared/text.ts";
 import { formatTime } from "../../shared/time.ts";
 import type { KnownSnapshot } from "../../snapshots/describe.ts";
@@ -34,7 +35,8 @@ export function restoreProperties(
   return { ...snapshot, restore_tables: true, keyspace: tables, dc_mapping: spec.dcMapping, ...pace };
 }
 
-export const choiceStatus = ({ snapshot, sourceKey }: Chosen): RestoreStatus => ({
+export const choiceStatus = ({ snapshot, sourceKey, unfitNewer }: Chosen): RestoreStatus => ({
+  ...(unfitNewer && { unfitNewer }),
   snapshotTag: snapshot.tag,
   takenAt: formatTime(snapshot.takenAt),
   location: snapshot.buckets,
@@ -106,7 +108,7 @@ export async function checkRestore(checking: Checking, chosen: Chosen): Promise<
   const checks = [
     `${counted(database.nodes.length, "node")} up, and answering CQL`,
     describeNodes(snapshot),
-    ...(chosen.passedOver ? [`a newer snapshot was passed over: ${chosen.passedOver}`] : []),
+    ...[chosen.unfitNewer, chosen.passedOver].flatMap((cause) => (cause ? `${PASSED_OVER}: ${cause}` : [])),
     ...(snapshot.isHalfRestored ? ["the snapshot was taken while its cluster was half restored"] : []),
     checkVersions(snapshot.version, layoutOf(database.nodes, 0).version),
     await requireEmpty(manager, target.id, step, snapshot, tables, spec),
@@ -117,15 +119,14 @@ export async function checkRestore(checking: Checking, chosen: Chosen): Promise<
   return { ...choiceStatus(chosen), tables: tables.slice(0, MOST_TABLES_SHOWN), tableCount: tables.length, checks };
 }
 
-function describeNodes({ nodes, expectedNodes }: KnownSnapshot): string {
+function describeNodes({ nodes, expectedNodes, presentNodes = 0 }: KnownSnapshot): string {
+  if (expectedNodes === undefined && nodes < presentNodes)
+    return `${INCOMPLETE}: the snapshot has ${counted(nodes, "node")}, and its cluster has ${presentNodes} now`;
   if (expectedNodes === undefined)
     return `the snapshot has ${counted(nodes, "node")}; how many its cluster had then is not known`;
   if (nodes < expectedNodes) return `${INCOMPLETE}: the snapshot has ${nodes} of ${expectedNodes} nodes`;
   return `the snapshot has ${nodes} of ${counted(nodes, "node")}`;
 }
-
-export const INCOMPLETE = "rows may be missing";
-export const LEFT_EMPTY = "left empty, since the snapshot lacks them or keyspace leaves them out";
 
 async function checkSchema(
   { uses, manager, target, database, spec }: Checking,

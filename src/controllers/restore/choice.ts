@@ -4,6 +4,8 @@ import type { KnownSnapshot } from "../../snapshots/describe.ts";
 import { lacksNodes } from "../../snapshots/describe.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
 import { hasSchema, idleExclusion, selectTables, userTables } from "../../snapshots/tables.ts";
+import type { TaskReport } from "../../tasks/status/report.ts";
+import { timeOfTag } from "../../values/tag.ts";
 
 export const makesSchema = ({ into }: RestoreSpec): boolean => into !== "ExistingTables";
 
@@ -36,10 +38,33 @@ function flawOf(snapshot: KnownSnapshot): string | undefined {
   return snapshot.isHalfRestored ? "was taken while the cluster was half restored" : undefined;
 }
 
-/** Whoever asks for the latest would otherwise take it that they had got the newest. */
-export function describeFlawedNewer(known: KnownSnapshot[], { takenAt }: KnownSnapshot): string | undefined {
-  const flawed = known.find((snapshot) => snapshot.takenAt > takenAt && flawOf(snapshot));
-  return flawed && `${flawed.tag} ${flawOf(flawed)}`;
+/**
+ * Whoever asks for the latest would otherwise take it that they had got the newest. `lastOfEach` are the source's backups,
+ * as they were before `known` was listed.
+ */
+export function describeUnfitNewer(
+  known: KnownSnapshot[],
+  lastOfEach: TaskReport[],
+  chosen: KnownSnapshot,
+  spec: RestoreSpec,
+  targetId: string,
+): string | undefined {
+  const isMeant = (backup: string | undefined, takenAt: number) =>
+    takenAt > chosen.takenAt &&
+    takenAt < (spec.before ? Date.parse(spec.before) : Infinity) &&
+    backup === (spec.from?.backup ?? backup);
+  const flaws = known
+    .filter((snapshot) => isMeant(snapshot.backup, snapshot.takenAt) && !isOfTarget(snapshot, spec, targetId))
+    .flatMap((snapshot) => {
+      const flaw = flawOf(snapshot) ?? (userTables(snapshot.tables).length ? undefined : "holds no user table");
+      return flaw ? `${snapshot.tag} ${flaw}` : [];
+    });
+  const lost = lastOfEach.flatMap(({ name, snapshotTag: tag }) =>
+    tag && isMeant(name, timeOfTag(tag)) && !known.some((snapshot) => snapshot.tag === tag)
+      ? `${tag} is not in the bucket`
+      : [],
+  );
+  return [...lost, ...flaws][0];
 }
 
 /** Newest first. A listing may show more tables than one snapshot holds, so each has still to be read. */

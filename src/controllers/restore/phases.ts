@@ -1,5 +1,5 @@
 import type { Restore, RestoreSpec, RestoreStatus } from "../../resources/restore.ts";
-import { tagOf } from "../../resources/restore.ts";
+import { INCOMPLETE, LEFT_EMPTY, PASSED_OVER, tagOf } from "../../resources/restore.ts";
 import { fingerprint } from "../../shared/fingerprint.ts";
 import { counted } from "../../shared/text.ts";
 import { formatTime } from "../../shared/time.ts";
@@ -7,7 +7,6 @@ import { Impossible } from "../../snapshots/setbacks.ts";
 import type { RunProgress } from "../../tasks/model.ts";
 import type { RestoreRecord, RestoreStep } from "../../tasks/restores.ts";
 import { attemptOf } from "../../tasks/restores.ts";
-import { INCOMPLETE, LEFT_EMPTY } from "./checks.ts";
 import { makesSchema } from "./choice.ts";
 
 export const askedAttempt = ({ attempt }: RestoreSpec): number => Math.max(1, attempt ?? 1);
@@ -79,12 +78,17 @@ export function progressStatus(
   return { phase: "RestoringTables", reason: undefined, message, stage, percent: Math.min(percent, 99) };
 }
 
-export function successStatus(record: RestoreRecord, spec: RestoreSpec, { checks = [] }: RestoreStatus): RestoreStatus {
+export function successStatus(
+  record: RestoreRecord,
+  spec: RestoreSpec,
+  { checks = [], unfitNewer }: RestoreStatus,
+): RestoreStatus {
   const tableCount = [record.tables?.properties.keyspace].flat().length;
   const caveats = [
     ...(spec.merge
       ? ["it was merged with what they held, in which newer writes and deletions win, so this is no rollback"]
       : []),
+    ...(unfitNewer ? [`${PASSED_OVER}: ${unfitNewer}`] : []),
     ...checks.filter((check) => check.startsWith(LEFT_EMPTY) || check.startsWith(INCOMPLETE)),
   ];
   return {

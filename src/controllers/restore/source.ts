@@ -14,9 +14,10 @@ import { Impossible } from "../../snapshots/setbacks.ts";
 import { hasSchema } from "../../snapshots/tables.ts";
 import { readBrokenTags } from "../../snapshots/validations.ts";
 import { bucketsOf } from "../../tasks/model.ts";
+import type { TaskReport } from "../../tasks/status/report.ts";
 import { isAtLeast } from "../../values/version.ts";
 import type { JobUses } from "../job-controller.ts";
-import { describeFlawedNewer, latestCandidates, noLatest } from "./choice.ts";
+import { describeUnfitNewer, latestCandidates, noLatest } from "./choice.ts";
 import { findLatest } from "./latest.ts";
 
 /** A snapshot, with the tables that it holds itself. */
@@ -26,8 +27,10 @@ export interface Chosen {
   holdings?: Holdings;
   /** Its ScyllaCluster, if the restore has leave to name that. */
   sourceKey?: string;
-  /** Why a newer one was not taken. */
+  /** What a newer one, of a part of the cluster, leaves out. */
   passedOver?: string;
+  /** What is wrong with a newer one that should have done. */
+  unfitNewer?: string;
 }
 
 export type SnapshotName = Pick<KnownSnapshot, "tag" | "buckets"> & { clusterId?: string };
@@ -45,7 +48,7 @@ export class SnapshotFinder {
   ) {}
 
   async choose(spec: RestoreSpec): Promise<Chosen> {
-    const { buckets, clusterIds } = await this.#locateSource(spec);
+    const { buckets, clusterIds, backups = [] } = await this.#locateSource(spec);
     const tag = tagOf(spec);
     if (tag) return this.#chooseByTag(spec, tag, buckets, clusterIds);
     const until = spec.before === undefined ? undefined : Date.parse(spec.before);
@@ -54,7 +57,8 @@ export class SnapshotFinder {
       known = await this.#describe(await this.#list(buckets, clusterIds, { since, until }), clusterIds);
       const candidates = latestCandidates(known, spec, this.target.id).slice(0, MOST_CANDIDATES_READ);
       const chosen = await findLatest(candidates, spec, this);
-      if (chosen) return { ...chosen, passedOver: chosen.passedOver ?? describeFlawedNewer(known, chosen.snapshot) };
+      if (chosen)
+        return { ...chosen, unfitNewer: describeUnfitNewer(known, backups, chosen.snapshot, spec, this.target.id) };
     }
     throw noLatest(known, spec, buckets, this.target.id);
   }
@@ -108,7 +112,9 @@ export class SnapshotFinder {
   }
 
   /** The first of `clusterIds` is the source's present one. They are absent where a whole bucket is meant. */
-  async #locateSource({ from = {} }: RestoreSpec): Promise<{ buckets: string[]; clusterIds?: string[] }> {
+  async #locateSource({
+    from = {},
+  }: RestoreSpec): Promise<{ buckets: string[]; clusterIds?: string[]; backups?: TaskReport[] }> {
     if (from.location) return { buckets: bucketsOf(from), clusterIds: from.clusterId ? [from.clusterId] : undefined };
     const { cluster } = this.target;
     const name = { namespace: from.namespace ?? cluster.namespace, name: from.cluster ?? cluster.name };
@@ -119,7 +125,8 @@ export class SnapshotFinder {
         "NoSnapshot",
         `${keyOf(name)} has no backup, so its bucket is not known; set from.cluster or from.location`,
       );
-    return { buckets, clusterIds: [holdings.id, ...earlierIdsOf(holdings)] };
+    const backups = holdings.report?.tasks.filter(({ isRecurring, isRetired }) => isRecurring && !isRetired);
+    return { buckets, clusterIds: [holdings.id, ...earlierIdsOf(holdings)], backups };
   }
 
   async #describe(snapshots: StoredSnapshot[], clusterIds: string[] | undefined): Promise<KnownSnapshot[]> {

@@ -20,7 +20,8 @@ const GRACE_MS = 10 * MINUTE_MS;
 
 const STATE_OF = { Succeeded: "ok", Failed: "failed", NoCluster: "noCluster" } as const;
 
-export function reportDrill(drill: Drill): DrillReport {
+/** `createdAt` is the source's. */
+export function reportDrill(drill: Drill, createdAt = 0): DrillReport {
   const { phase, message = "", history: [last] = [] } = drill.status;
   const key = keyOf(drill);
   const { spec } = readDrillSpec(drill.spec);
@@ -30,6 +31,8 @@ export function reportDrill(drill: Drill): DrillReport {
   const since = last ? Date.parse(last.endedAt) : drill.createdAt;
   const due = spec.cron ? nextDrillAfter(spec, since) : last ? undefined : since;
   const deadline = due === undefined || spec.suspend ? undefined : due + durationOf(spec, "timeout") + GRACE_MS;
+  if (last?.result === "Succeeded" && since < createdAt)
+    return { key, state: "pending", message: "it has not run since the ScyllaCluster was made again", deadline };
   return {
     key,
     state: last ? STATE_OF[last.result] : "pending",
@@ -60,14 +63,16 @@ export interface Restored {
   seconds: number;
 }
 
-/** The last time that one of the cluster's snapshots was restored, by a drill or in earnest. `known` outlasts a deleted object. */
+/** The last time that one of the cluster's snapshots was restored, by a drill or whole in earnest. `known` outlasts a deleted object. */
 export function lastRestored(drills: Drill[], restores: Restore[], known?: Restored): Restored | undefined {
   const ofDrills = drills.flatMap(({ status }) => {
     const success = status.history?.find(({ result }) => result === "Succeeded");
     return success ? { at: Date.parse(success.endedAt), seconds: success.seconds ?? 0 } : [];
   });
-  const inEarnest = restores.flatMap(({ status }) =>
-    status.phase === "Succeeded" ? { at: Date.parse(status.endedAt ?? ""), seconds: secondsOf(status) } : [],
+  const inEarnest = restores.flatMap(({ spec, status }) =>
+    status.phase === "Succeeded" && !spec.keyspace
+      ? { at: Date.parse(status.endedAt ?? ""), seconds: secondsOf(status) }
+      : [],
   );
   return [...ofDrills, ...inEarnest, ...(known ? [known] : [])].sort((a, b) => b.at - a.at)[0];
 }
