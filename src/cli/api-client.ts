@@ -35,6 +35,12 @@ export class Refused extends Error {
   }
 }
 
+/** For a `catch` that takes a refusal as an answer. */
+export function asRefused(error: unknown): Refused {
+  if (error instanceof Refused) return error;
+  throw error;
+}
+
 function errorFor(status: number, body: string): Error {
   const { title, detail, wouldWait } = JSON.parse(body);
   if (wouldWait !== undefined) return new Refused(detail, wouldWait);

@@ -1,9 +1,9 @@
 import type { BackupView } from "../api/shapes.ts";
 import { SCYLLA_BACKUP } from "../resources/backup.ts";
 import { keyOf } from "../resources/names.ts";
-import { ApiClient } from "./api-client.ts";
+import { ApiClient, asRefused, Refused } from "./api-client.ts";
 import { chooseCluster, EXIT } from "./api-options.ts";
-import { printJson, printLines } from "./api-output.ts";
+import { printJson, printLines, printToStderr } from "./api-output.ts";
 import type { JobKind, JobOptions } from "./jobs.ts";
 import { createJob, jobsPath, printManifest, requireDryRunForYaml, seeThrough } from "./jobs.ts";
 
@@ -23,10 +23,15 @@ export async function backup(name: string, options: BackupOptions): Promise<numb
   const client = await ApiClient.open(options);
   const cluster = await chooseCluster(name, options);
   const { like, location, keyspace, dc, keepDays } = options;
-  const draft = await client.call<BackupView>("POST", jobsPath(BACKUPS, cluster), {
+  const call = {
     query: { dryRun: "true" },
     body: { name: options.name, spec: { like, location, keyspace, dc, keepDays } },
-  });
+  };
+  const draft = await client.call<BackupView>("POST", jobsPath(BACKUPS, cluster), call).catch(asRefused);
+  if (draft instanceof Refused) {
+    printToStderr([`The backup is refused: ${draft.detail}`]);
+    return EXIT.trouble;
+  }
   if (!options.dryRun)
     return (await seeThrough(client, BACKUPS, await createJob(client, BACKUPS, draft), options)).code;
 

@@ -4,7 +4,7 @@ import { keyOf, parseKey } from "../resources/names.ts";
 import { SCYLLA_RESTORE } from "../resources/restore.ts";
 import { formatSize } from "../shared/size.ts";
 import { counted } from "../shared/text.ts";
-import { ApiClient, Refused } from "./api-client.ts";
+import { ApiClient, asRefused, Refused } from "./api-client.ts";
 import { chooseCluster, EXIT } from "./api-options.ts";
 import { printJson, printLines, printToStderr, relativeTime } from "./api-output.ts";
 import { agrees, requireSomeoneToAsk } from "./ask.ts";
@@ -58,7 +58,7 @@ export async function restore(name: string, options: RestoreOptions): Promise<nu
 
 export async function seeRestoreThrough(client: ApiClient, job: RestoreView, options: JobOptions): Promise<number> {
   const { last, code } = await seeThrough(client, RESTORES, job, options);
-  if (code !== EXIT.fine && last.status.startedAt && last.status.reason !== "TaskLost") {
+  if (code !== EXIT.fine && last.status.startedAt && !["TaskLost", "Abandoned"].includes(last.status.reason ?? "")) {
     const command = `scylla-task-sync restore continue ${keyOf(job)} --cluster ${job.spec.cluster} --wait`;
     printToStderr([`Once the cause is put right, \`${command}\` goes on from where it stopped.`]);
   }
@@ -67,11 +67,7 @@ export async function seeRestoreThrough(client: ApiClient, job: RestoreView, opt
 
 function askForPreview(client: ApiClient, cluster: ObjectName, options: RestoreOptions) {
   const call = { query: { dryRun: "true" }, body: { name: options.name, spec: specOf(cluster, options) } };
-  const read = () =>
-    client.call<RestorePreview>("POST", jobsPath(RESTORES, cluster), call).catch((error) => {
-      if (error instanceof Refused) return error;
-      throw error;
-    });
+  const read = () => client.call<RestorePreview>("POST", jobsPath(RESTORES, cluster), call).catch(asRefused);
   // Only a service that has answered once is waited for, so that a wrong --server fails at once.
   const progressOf = (answer: RestorePreview | Refused) =>
     answer instanceof Refused && answer.wouldWait ? { note: answer.detail } : undefined;

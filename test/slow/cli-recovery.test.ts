@@ -98,6 +98,7 @@ describe.concurrent("the command line", { timeout: 120_000 }, () => {
 
   test("backup takes a snapshot, or prints an object that check and Kubernetes take", async (context) => {
     const { site, cli, expect } = await open(context);
+    site.manager.createTable(site.key(), "no.t");
     const printed = await cli("backup db --name git --keyspace no --keyspace ks1 --keep-days 0 --dry-run -o yaml");
     expect(parse(printed.stdout, { version: "1.1" }).spec).toEqual({
       cluster: "db",
@@ -115,7 +116,7 @@ describe.concurrent("the command line", { timeout: 120_000 }, () => {
 
     expect(await cli("backup db --like nighty --name typo --wait")).toMatchObject({
       code: 2,
-      stdout: expect.stringMatching(/typo failed: .*"nightly"/),
+      stderr: expect.stringMatching(/is refused: .*"nightly"/),
     });
     site.manager.setRunMode("hold", site.key());
     const interrupted = cli("backup db --name now --wait");
