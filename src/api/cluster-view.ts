@@ -9,7 +9,7 @@ import { judgeDrills } from "../tasks/status/drills.ts";
 import { reportFailure } from "../tasks/status/failure-reports.ts";
 import { judgeCluster, verdictOf } from "../tasks/status/judge.ts";
 import { proofOf } from "../tasks/status/proof.ts";
-import type { Report, TaskReport } from "../tasks/status/report.ts";
+import type { ClusterError, Report, TaskReport } from "../tasks/status/report.ts";
 import { isInSync, notInSync } from "../tasks/status/report.ts";
 import { formatInterval } from "../values/duration.ts";
 import type { ClusterView, ProofView, TaskView } from "./shapes.ts";
@@ -37,9 +37,9 @@ export function unlessStale(report: Report, resyncIntervalMs: number, now: numbe
   return outOfDate(report, `no sync has ended since ${formatTime(report.syncedAt)}; see the service's log`);
 }
 
-export function outOfDate(report: Report, message: string): Report {
+export function outOfDate(report: Report, message: string, reason: ClusterError["reason"] = "NotSynced"): Report {
   const tasks = report.tasks.map((task) => (task.isRetired ? task : { ...task, error: notInSync(message) }));
-  return { ...report, error: { reason: "NotSynced", message }, tasks };
+  return { ...report, error: { reason, message }, tasks };
 }
 
 export const showTime = (at: number | undefined): string | null => (at ? formatTime(at) : null);

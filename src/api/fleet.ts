@@ -5,6 +5,7 @@ import type { Sweeper } from "../controllers/cluster/sweeper.ts";
 import type { SyncRequests } from "../controllers/cluster/sync-requests.ts";
 import type { Clusters } from "../kubernetes/clusters.ts";
 import type { Policies } from "../kubernetes/policies.ts";
+import type { Breaker } from "../manager/breaker.ts";
 import type { Claims } from "../queue/claims.ts";
 import type { KeyQueue } from "../queue/key-queue.ts";
 import type { ObjectName } from "../resources/names.ts";
@@ -22,6 +23,7 @@ interface FleetUses {
   claims: Claims;
   queue: KeyQueue;
   syncs: SyncRequests;
+  breaker: Pick<Breaker, "fleetOutage">;
 }
 
 /** The work is still queued or under way. */
@@ -143,6 +145,9 @@ export class Fleet {
       if (report?.uid !== cluster.uid) return { cluster, report: this.#missingReport(cluster) };
       const outage = !report.error && this.uses.clusters.watcher.outageIn(cluster.namespace);
       if (outage) return { cluster, report: outOfDate(report, `its namespace cannot be watched: ${outage}`) };
+      // A large fleet's syncs take seconds to say so.
+      const silence = !report.error && report.managerId && this.uses.breaker.fleetOutage;
+      if (silence) return { cluster, report: outOfDate(report, silence, "ManagerUnavailable") };
       return { cluster, report: unlessStale(report, this.options.resyncIntervalMs, Date.now()) };
     });
   }

@@ -66,7 +66,13 @@ export class RunningService implements Service {
     const sweeper = new Sweeper(uses, settings.resyncIntervalMs);
     const triggers = new Triggers(parts, sweeper);
     const controller = new ClusterController(claims, queue, uses);
-    const worker = new ControllerWorker(controller, { queue, slots, log, onReconciled: this.#metrics.noteSync });
+    const worker = new ControllerWorker(controller, {
+      queue,
+      slots,
+      log,
+      breaker: parts.breaker,
+      onReconciled: this.#metrics.noteSync,
+    });
     this.#worker = worker;
     const { resyncIntervalMs, manager } = settings;
     const fleet = new Fleet(parts, sweeper, { patienceMs: manager.writeTimeoutMs + 10_000, resyncIntervalMs });

@@ -1,3 +1,4 @@
+import type { Breaker } from "../manager/breaker.ts";
 import { ClaimLost, ClaimTaken } from "../queue/claims.ts";
 import type { Handler, KeyQueue } from "../queue/key-queue.ts";
 import { RedisUnavailable } from "../queue/redis.ts";
@@ -21,7 +22,14 @@ export class ControllerWorker {
 
   constructor(
     private readonly controller: Controller,
-    private readonly uses: { queue: KeyQueue; slots: Slots; log: Log; onReconciled(seconds: number): void },
+    private readonly uses: {
+      queue: KeyQueue;
+      slots: Slots;
+      log: Log;
+      /** Given where a sweep follows the end of Manager's outage. */
+      breaker?: Pick<Breaker, "fleetOutage">;
+      onReconciled(seconds: number): void;
+    },
   ) {}
 
   handle: Handler = async (key, urgent) => {
@@ -53,13 +61,15 @@ export class ControllerWorker {
   }
 
   async #reconcile(name: ObjectName, turn: Turn): ReturnType<Handler> {
-    const { queue, onReconciled } = this.uses;
+    const { queue, breaker, onReconciled } = this.uses;
     if (this.#stopping) return "busy";
     const [key, began] = [keyOf(name), Date.now()];
     const { requeueAfterMs = Infinity, isOutage } = await this.controller.reconcile(name, turn);
     if (isOutage) this.#outages.set(key, turn.outages + 1);
     else this.#outages.delete(key);
-    const waitMs = Math.min(requeueAfterMs, isOutage ? afterOutage(began, turn.outages + 1) - Date.now() : Infinity);
+    // Early retries would only hold up the clusters that have yet to show the outage.
+    const outages = breaker?.fleetOutage ? Infinity : turn.outages + 1;
+    const waitMs = Math.min(requeueAfterMs, isOutage ? afterOutage(began, outages) - Date.now() : Infinity);
     if (waitMs < Infinity) await queue.addRetry(key, waitMs);
     onReconciled((Date.now() - began) / 1000);
     return "done";

@@ -42,6 +42,11 @@ export class Breaker {
     return this.#reads.signal;
   }
 
+  /** The cause of an outage that the fleet has been told of. Its end will be told too. */
+  get fleetOutage(): string | undefined {
+    return this.#outage?.isTold ? this.#outage.message : undefined;
+  }
+
   /** Throws while Manager is down. A patient caller first waits for a new probe, since Manager may just have come back. */
   async admit(isPatient: boolean): Promise<void> {
     if (this.#outage && isPatient) {

@@ -95,6 +95,7 @@ export class Watch {
     const uses = {
       clusters: { watcher: watcherOf("cluster") },
       policies: { watcher: watcherOf("policy") },
+      breaker: {},
       claims: { readReports: async (keys) => keys.map((key) => this.#withAdditions(sites.get(key).stored.report)) },
     };
     const fleet = new Fleet(uses, undefined, { resyncIntervalMs: SWEEP_MINUTES * MINUTE });
