@@ -69,13 +69,15 @@ function* olderSpecs({ specs }: SoakCluster, writes: LoggedRequest[]) {
   const stopped = new Set<string | undefined>();
   for (const write of writes) {
     const { name, schedule } = bodyOf(write);
-    if (isStop(write)) stopped.add(taskIdOf(write) ?? "");
+    const id = taskIdOf(write);
+    // One that is made stopped has no id yet.
+    if (isStop(write)) stopped.add(id ?? name);
     if (!schedule || isStop(write)) continue;
     const fits = (task: SoakTask) => task.name === name && task.stamp === schedule.num_retries;
     const index = specs.slice(oldest).findIndex((spec) => spec.some(fits));
     if (index >= 0) oldest += index;
-    else if (!stopped.has(taskIdOf(write))) yield `an older spec after a newer: ${describe(write)}`;
-    if (wasTaken(write)) stopped.delete(taskIdOf(write));
+    else if (![id, name].some((key) => stopped.has(key))) yield `an older spec after a newer: ${describe(write)}`;
+    if (wasTaken(write)) [id, name].forEach((key) => void stopped.delete(key));
   }
 }
 
@@ -128,11 +130,22 @@ function* changedClusterIds(
   }
 }
 
+/** A ScyllaBackup or a restore may list the tasks in the middle of a sync. Only a sync reads the registration alongside. */
+const isListingOfSync = (requests: LoggedRequest[], index: number): boolean => {
+  const [before, listing] = [requests[index - 1], requests[index]];
+  return (
+    listing?.path.endsWith("/tasks?all=true") === true &&
+    /\/cluster\/[^/]+$/.test(before?.path ?? "") &&
+    (before?.endedAt ?? 0) > listing.startedAt
+  );
+};
+
 function* foreignWrites({ foreignTasks, foreignOptions }: SoakCluster, requests: LoggedRequest[]) {
   const options = new Map(foreignOptions);
+  const listingsOfSyncs = new Set(requests.filter((_, index) => isListingOfSync(requests, index)));
   let listedAt = 0;
   for (const request of requests) {
-    if (request.path.endsWith("/tasks?all=true")) listedAt = request.startedAt;
+    if (listingsOfSyncs.has(request)) listedAt = request.startedAt;
     const id = taskIdOf(request);
     if (!id || request.method === "GET") continue;
     if (foreignTasks.has(id)) yield `a foreign task was written: ${describe(request)}`;
