@@ -3,24 +3,16 @@ import { drillsFrom } from "../kubernetes/jobs.ts";
 import { ManagerError } from "../manager/errors.ts";
 import { RedisUnavailable } from "../queue/redis.ts";
 import { keyOf } from "../resources/names.ts";
-import { counted } from "../shared/text.ts";
-import { formatTime, SECOND_MS } from "../shared/time.ts";
+import { formatTime } from "../shared/time.ts";
 import type { Source } from "../snapshots/audit/history.ts";
-import {
-  madeSnapshotAt,
-  RUNS_LAST_DAYS,
-  readHistory,
-  readSuccesses,
-  readValidationRuns,
-} from "../snapshots/audit/history.ts";
-import { expectedKept, findOldest } from "../snapshots/audit/oldest.ts";
-import { describer, earlierIdsOf, lacksNodes } from "../snapshots/describe.ts";
-import { bucketsOfSource, type Holdings, holdingsByName } from "../snapshots/holdings.ts";
-import { type AnyTask, bucketsOf, isBackup } from "../tasks/model.ts";
+import { RUNS_LAST_DAYS, readHistory, readSuccesses, readValidationRuns } from "../snapshots/audit/history.ts";
+import { bucketsOfSource, holdingsByName } from "../snapshots/holdings.ts";
+import { type AnyTask, isBackup } from "../tasks/model.ts";
 import { foreignOwnerError } from "../tasks/plan/registration.ts";
 import { halfRestoredFilter } from "../tasks/restores.ts";
 import { judgeCluster } from "../tasks/status/judge.ts";
-import { type Auditing, auditBackups, type Backup, historyStart, nameOf } from "./audit-backups.ts";
+import { type Auditing, auditBackups, type Backup, historyStart } from "./audit-backups.ts";
+import { auditOldest } from "./audit-buckets.ts";
 import { unreadAudit } from "./audit-formats.ts";
 import { auditDrills, auditValidations, noteDetachedDrills, type Validations } from "./audit-proof.ts";
 import { AUDIT_RESULTS, type AuditNote, type ClusterAudit } from "./audit-shapes.ts";
@@ -117,67 +109,4 @@ function notePresent({ period, report, note }: Auditing): void {
   const start = historyStart(period);
   if (start > period.from)
     note("partial", `Manager keeps runs for ${RUNS_LAST_DAYS} days, so none before ${formatTime(start)} is counted`);
-}
-
-interface Evidence {
-  source: Source;
-  holdings: Holdings;
-  backups: Backup[];
-  brokenTags: Set<string>;
-}
-
-async function auditOldest(
-  { source, holdings, backups, brokenTags }: Evidence,
-  buckets: string[],
-  { period, note }: Auditing,
-): Promise<ClusterAudit["oldestSnapshot"]> {
-  const expected = backups.flatMap(({ task, successes }) => expectedKept(task, successes, period.to));
-  const { oldest, failures } = await findOldest(source, buckets, expected);
-  for (const failure of failures) note("unreadable", failure);
-  const earlierIds = earlierIdsOf(holdings).join(", ");
-  if (earlierIds) note("ok", `runs and snapshots under its earlier ids in Manager are left out: ${earlierIds}`);
-  if (!oldest) {
-    if (failures.length || buckets.length === 0) return null;
-    const hasSucceeded = backups.some(({ task }) => task.runs.lastSuccess);
-    note(
-      hasSucceeded ? "failed" : "partial",
-      `${buckets.join(" or ")} has no snapshot under its present id in Manager`,
-    );
-    return { tag: null, takenAt: null };
-  }
-  if (failures.length === 0) await noteLostLatest(source, backups, oldest.takenAt, { period, note });
-  const gone = expected.filter(({ endedAt }) => endedAt + SECOND_MS < oldest.takenAt).length;
-  if (gone && failures.length === 0) {
-    const causes = "the retention was lower, the bucket was another, or something else deleted them";
-    note("partial", `today's retention would keep ${counted(gone, "older snapshot")} than the oldest found: ${causes}`);
-  }
-  const known = describer(holdings, brokenTags)(oldest);
-  if (known.isBroken || known.isHalfRestored || (lacksNodes(known) && failures.length === 0))
-    note("failed", `its oldest snapshot, ${oldest.tag}, is broken, incomplete or of a half restored cluster`);
-  return { tag: oldest.tag, takenAt: formatTime(oldest.takenAt) };
-}
-
-/** Protection goes by a listing that may be a day old, and an auditor asks about now. */
-async function noteLostLatest(
-  { manager, clusterId }: Source,
-  backups: Backup[],
-  oldestAt: number,
-  { period, note }: Pick<Auditing, "period" | "note">,
-): Promise<void> {
-  const [latest] = backups
-    .flatMap(({ task, successes }) =>
-      expectedKept(task, successes, period.to)
-        .slice(0, 1)
-        .map((run) => ({ task, run })),
-    )
-    .sort((a, b) => b.run.endedAt - a.run.endedAt);
-  if (!latest || madeSnapshotAt(latest.run, oldestAt)) return;
-  const { task, run } = latest;
-  const buckets = bucketsOf(task.properties);
-  const listed = await manager.recovery.list(clusterId, { buckets, clusterId, since: run.taken.from - SECOND_MS });
-  if (!listed.some(({ taskId }) => taskId === task.id))
-    note(
-      "failed",
-      `its latest snapshot, of ${nameOf(task)} at ${formatTime(run.startedAt)}, is not in ${buckets.join(" or ")}`,
-    );
 }

@@ -99,8 +99,9 @@ export function jobRoutes(service: Service, auth: Auth): Router {
   router.post(`${CLUSTER}/backups`, async (request, response) => {
     const isDryRun = flagParameter(request, "dryRun");
     const { job, spec, uses, user, cluster } = await create(request, response, "backups", readBackupSpec, isDryRun);
-    if (isDryRun) await checkers.take(user.username, () => previewBackup(uses, cluster, spec));
-    response.status(isDryRun ? 200 : 201).json(jobView(job));
+    if (!isDryRun) return void response.status(201).json(jobView(job));
+    const cause = await checkers.take(user.username, () => previewBackup(uses, cluster, spec));
+    response.json(jobView({ ...job, status: { message: cause && `not checked with Manager: ${cause}` } }));
   });
 
   router.post(`${CLUSTER}/restores`, async (request, response) => {

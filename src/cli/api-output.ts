@@ -56,7 +56,7 @@ const nameOf = ({ type, name, id, source }: TaskView) =>
 const DRILL_TROUBLE: Record<string, string> = {
   failed: "failed",
   overdue: "is overdue",
-  noCluster: "could not be held",
+  noCluster: "got no cluster",
 };
 
 /** What is wrong with the cluster that the row of no task tells. */

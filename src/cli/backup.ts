@@ -35,6 +35,7 @@ export async function backup(name: string, options: BackupOptions): Promise<numb
   if (!options.dryRun)
     return (await seeThrough(client, BACKUPS, await createJob(client, BACKUPS, draft), options)).code;
 
+  if (draft.status.message) printToStderr([`warning: ${draft.status.message}`]);
   if (options.output === "yaml") printManifest(BACKUPS, draft);
   else if (options.output === "json") printJson(draft);
   else printLines([`${SCYLLA_BACKUP.kind} ${keyOf(draft)} would be created; -o yaml prints it`]);

@@ -137,13 +137,14 @@ export async function findSource(
   throw new Impossible("UnknownSource", `Manager knows no cluster ${keyOf(name)}; ${remedy}`);
 }
 
-/** Those of its tasks, and those of its spec, which Manager may not have taken. */
-export function bucketsOfSource({ clusters }: HoldingUses, { tasks, registration }: Holdings): string[] {
+/** Those of its tasks and of their latest snapshots, and those of its spec, which Manager may not have taken. */
+export function bucketsOfSource({ clusters }: HoldingUses, { tasks, registration, report }: Holdings): string[] {
   const spec = clusters.watcher.items.get(registration.name)?.spec;
   const desired = spec && !specError(spec) ? desiredTasks(spec).filter(ownsSnapshots) : [];
   const places = [
     ...tasks.filter(isBackup).map(({ properties }) => properties),
     ...desired.map(({ values }) => values),
   ];
-  return [...new Set(places.flatMap(bucketsOf))].sort();
+  const ofLatest = report?.tasks.flatMap(({ listing }) => listing?.foundIn ?? []) ?? [];
+  return [...new Set([...places.flatMap(bucketsOf), ...ofLatest])].sort();
 }

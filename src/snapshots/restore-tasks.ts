@@ -32,20 +32,20 @@ export async function discardRestore(manager: ManagerClient, clusterId: string, 
 
 /**
  * Before its tasks go, which are the only other record that the name was used, and of which snapshots are of a half
- * restored cluster. Before 3.7, Manager refuses this while the database is down, and that must not keep a restore for ever.
+ * restored cluster. Undefined if Manager refuses, as it does before 3.7 while the database is down.
  */
 export async function noteAbandoned(
   manager: ManagerClient,
   registration: Registration,
   record: RestoreRecord,
-): Promise<Registration> {
+): Promise<Registration | undefined> {
   if (!record.hasBegun) return registration;
   const noted = { ...registration, labels: withAbandoned(registration.labels, record, Date.now()) };
   try {
     await manager.updateCluster(noted);
     return noted;
   } catch (error) {
-    if (error instanceof ManagerRefusal) return registration;
+    if (error instanceof ManagerRefusal) return undefined;
     throw error;
   }
 }

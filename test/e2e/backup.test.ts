@@ -52,6 +52,7 @@ describe.concurrent("a ScyllaBackup", () => {
       [{ cluster: "db" }, "NoLocation"],
       [{ cluster: "db", like: "nigthly" }, "UnknownBackup"],
       [{ cluster: "bd" }, "NoCluster"],
+      [{ cluster: "db", like: "nightly", dc: ["dc1", "dc22"] }, "UnknownDatacenter"],
       [{ cluster: "db", like: "nightly", keyspace: ["ks1", "kss2"] }, "NoTable"],
       [{ cluster: "db", location: ["s3:denied"] }, "Refused"],
       [{ cluster: "db", like: "nightly", keepdays: 0 }, "InvalidSpec"],
@@ -181,6 +182,30 @@ describe.concurrent("proof", () => {
     manager.setNodes("up", site.key());
     await site.night();
     expect(await protection()).toEqual(["ok", "protected", undefined]);
+  });
+
+  test("each backup's snapshot is looked for where it was written", async (context) => {
+    const { expect } = context;
+    const far = { ...NIGHTLY, name: "far", location: ["s3:far"] };
+    const site = await openRecoverySite(stack, context, { backups: [NIGHTLY, far] });
+    const verdicts = async () => (await site.resync()).tasks.map(({ verdict }) => verdict);
+    expect(await verdicts()).toEqual(["ok", "ok"]);
+    await site.edit({ backups: [{ ...NIGHTLY, location: ["s3:other"] }, far] });
+    await site.inSync();
+    expect(await verdicts()).toEqual(["ok", "ok"]);
+
+    site.manager.setBucket("far", "denied");
+    const spec = { cluster: "new", dryRun: true };
+    await site.restores.create("any", { ...spec, from: { cluster: "db" } });
+    await site.restores.create("near", { ...spec, from: { cluster: "db", backup: "nightly" } });
+    await site.restores.shows("any", { phase: "Failed", reason: "NotListed" });
+    await site.restores.shows("near", { phase: "Checked", location: ["s3:vault"] });
+
+    site.manager.setBucket("far", "ok");
+    site.manager.setBucket("vault", "missing");
+    const { items } = (await clientOf(site).get(`/v1/clusters/${site.key()}/report`)).body;
+    expect(items[0].notes[0]).toMatchObject({ result: "failed", message: expect.stringContaining("not in s3:vault") });
+    expect(await verdicts()).toEqual(["failed", "ok"]);
   });
 
   test("a validation is judged by what it found, and a broken snapshot is never the latest", async (context) => {

@@ -2,7 +2,7 @@ import { describe, test } from "vitest";
 import { clusterPath } from "../../dev/stack/clusters.ts";
 import { timeOfTag } from "../../src/values/tag.ts";
 import { ALL_TABLES, openDrillSite } from "../support/recovery.ts";
-import { useStack } from "../support/stack.ts";
+import { NIGHTLY, useStack } from "../support/stack.ts";
 
 const stack = useStack({ jobs: true });
 
@@ -83,6 +83,31 @@ describe.concurrent("a drill", () => {
     });
     expect(message).toContain(`${latest} ${flaw}`);
     await expect.poll(async () => (await site.view()).protection.state).toBe("unprotected");
+  });
+
+  test("waits for a backup that will purge the snapshot before, and passes on the new one", async (context) => {
+    const site = await openDrillSite(stack, context);
+    await site.edit({ backups: [{ ...NIGHTLY, retention: 1 }] });
+    await site.applyPolicy({ backups: [{ name: "nightly", allowPurge: true }] });
+    await context.expect.poll(() => site.task("nightly").properties.retention).toBe(1);
+    site.manager.setRunMode("hold", site.key());
+    const night = site.night();
+    await site.drills.create("weekly", site.drillSpec);
+    await site.drills.shows("weekly", { message: context.expect.stringContaining("waiting for a backup") });
+    site.manager.setRunMode("normal", site.key());
+    await site.drills.shows("weekly", { phase: "Succeeded", snapshotTag: await night });
+  });
+
+  test("passes on a part of the cluster only if it asks for no more", async (context) => {
+    const site = await openDrillSite(stack, context);
+    site.manager.ageSnapshots(20 * 86_400_000);
+    await site.edit({ backups: [{ ...NIGHTLY, keyspace: ["ks1"] }] });
+    await site.inSync();
+    await site.night();
+    await site.drills.create("all", site.drillSpec);
+    await site.drills.create("part", { ...site.drillSpec, keyspace: ["ks1"] });
+    context.expect((await site.drills.shows("all", "Failed")).message).toMatch(/left empty.*ks2\.t1/);
+    await site.drills.shows("part", "Succeeded");
   });
 
   test("that could not be held runs again once it is mended, and a misspelt source shows at once", async (context) => {

@@ -105,6 +105,8 @@ describe.concurrent("a ScyllaRestore", () => {
     const { checks } = await expectLatest({}, { phase: "Checked", snapshotTag: whole });
     context.expect(checks.join()).toContain(`${part}, leaves out ks2.t1, ks2.t2`);
     await expectLatest({ keyspace: ["ks1"] }, { phase: "Checked", snapshotTag: part });
+    const before = new Date(Date.now() + 30 * 86_400_000).toISOString();
+    await expectLatest({ before }, { phase: "Checked", snapshotTag: whole });
 
     const newerWhole = await take({});
     await take({ keyspace: ["ks1"] });
@@ -286,7 +288,7 @@ describe.concurrent("a ScyllaRestore", () => {
     const { manager, restores } = site;
     manager.setRunMode("hold", site.key());
     const night = site.night();
-    await restores.create("doomed", FROM_DB);
+    await restores.create("doomed", { ...FROM_DB, snapshot: site.tags()[0] });
     await restores.shows("doomed", { phase: "Pending", reason: "SourceBusy" });
     manager.setRunMode("normal", site.key());
     const tag = await night;

@@ -92,7 +92,7 @@ describe.concurrent("the command line", { timeout: 120_000 }, () => {
     const { code, stdout } = await cli("status db");
     expect([code, cells(stdout)[1].at(-1)]).toEqual([
       2,
-      expect.stringContaining(`the drill ${site.key("weekly")} could not be held`),
+      expect.stringContaining(`the drill ${site.key("weekly")} got no cluster`),
     ]);
   });
 

@@ -23,7 +23,7 @@ import type { Result } from "../controller.ts";
 import type { JobSteps, JobTurn } from "../job-controller.ts";
 import { findCluster, invalidSpec, pauseSince } from "../job-controller.ts";
 import { startTask } from "../start-task.ts";
-import { requireTables } from "./preview.ts";
+import { requireMatches } from "./preview.ts";
 import { backupProperties } from "./properties.ts";
 import { refuseHarmfulPurge } from "./purge-check.ts";
 
@@ -95,7 +95,7 @@ export class BackupSteps implements JobSteps {
     requireIdle(target.tasks);
     const { nodes } = await reader.readDatabase(id);
     if (nodes.length === 0) throw new Waiting("NodesDown", "waiting for the database, which Manager cannot reach");
-    if (spec.keyspace) await requireTables(reader, id, properties, spec.keyspace);
+    if (spec.keyspace || spec.dc) await requireMatches(reader, id, properties, spec, nodes);
     const expectedNodes = countNodes(layoutOf(nodes, 0), properties.dc);
     await refuseHarmfulPurge(reader, target, properties, await uses.directory.version());
 

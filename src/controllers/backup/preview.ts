@@ -4,33 +4,48 @@ import type { BackupSpec } from "../../resources/backup.ts";
 import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { locate } from "../../snapshots/holdings.ts";
 import { asSetback, Impossible, Waiting } from "../../snapshots/setbacks.ts";
-import type { Task } from "../../tasks/model.ts";
-import { tableFilter } from "../../values/globs.ts";
+import type { DatabaseNode, Task } from "../../tasks/model.ts";
+import { globFilter, tableFilter } from "../../values/globs.ts";
 import type { JobUses } from "../job-controller.ts";
 import { backupProperties } from "./properties.ts";
 
-/** Manager takes a list in which only some patterns match, so a misspelt one would leave its tables out. */
-export async function requireTables(
+/** Manager takes a list in which only some patterns match, so a misspelt one would leave its part out. */
+export async function requireMatches(
   manager: ManagerClient,
   clusterId: string,
   properties: Task["properties"],
-  patterns: string[] = [],
+  { keyspace = [], dc = [] }: BackupSpec,
+  nodes: DatabaseNode[],
 ): Promise<void> {
+  const findUnmatched = (patterns: string[], names: string[], filter: typeof globFilter) =>
+    patterns.find((pattern) => !pattern.startsWith("!") && !names.some(filter([pattern])));
+  const datacenters = [...new Set(nodes.map((node) => node.dc))];
+  const unknown = findUnmatched(dc, datacenters, globFilter);
+  if (unknown)
+    throw new Impossible("UnknownDatacenter", `${JSON.stringify(unknown)} matches none of ${datacenters.join(", ")}`);
   const { tables } = await manager.recovery.tryBackup(clusterId, properties);
-  const unmatched = patterns.find((pattern) => !pattern.startsWith("!") && !tables.some(tableFilter([pattern])));
+  const unmatched = findUnmatched(keyspace, tables, tableFilter);
   if (unmatched)
     throw new Impossible("NoTable", `no table that would be backed up matches ${JSON.stringify(unmatched)}`);
 }
 
-/** A dry run with no object. Throws what would make the backup fail, and passes what it would wait for. */
-export async function previewBackup(uses: JobUses, cluster: ScyllaCluster, spec: BackupSpec): Promise<void> {
+/** A dry run with no object. Throws what would make the backup fail, and returns what it would wait for before that is known. */
+export async function previewBackup(
+  uses: JobUses,
+  cluster: ScyllaCluster,
+  spec: BackupSpec,
+): Promise<string | undefined> {
   const manager = uses.newManagerClient({ failsFast: true });
   try {
     const { id, tasks } = await locate(uses, manager, cluster);
     const properties = backupProperties(spec, tasks);
-    if ((await manager.readDatabase(id)).nodes.length) await requireTables(manager, id, properties, spec.keyspace);
+    const { nodes } = await manager.readDatabase(id);
+    if (nodes.length === 0) return "Manager cannot reach the database";
+    await requireMatches(manager, id, properties, spec, nodes);
+    return undefined;
   } catch (error) {
     const setback = asSetback(error);
-    if (!(setback instanceof Waiting || setback instanceof ManagerError)) throw setback;
+    if (setback instanceof Waiting || setback instanceof ManagerError) return setback.message;
+    throw setback;
   }
 }

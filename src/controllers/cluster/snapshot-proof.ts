@@ -4,10 +4,11 @@ import { counted } from "../../shared/text.ts";
 import { DAY_MS, HOUR_MS, phase, SECOND_MS } from "../../shared/time.ts";
 import { countNodes, expectedNodes, type Layout } from "../../tasks/layouts.ts";
 import type { AnyTask, HeldTask, Labels, ListedSnapshot } from "../../tasks/model.ts";
-import { bucketsOf, isBackup, runsOnce } from "../../tasks/model.ts";
+import { isBackup, runsOnce } from "../../tasks/model.ts";
 import { retirementOf } from "../../tasks/plan/retirement.ts";
 import { halfRestoredFilter } from "../../tasks/restores.ts";
 import type { Doubt, SnapshotListing } from "../../tasks/status/report.ts";
+import { bucketsOfLatest } from "../../tasks/status/report.ts";
 import type { RunFacts } from "../../tasks/status/run-reports.ts";
 import { timeOfTag } from "../../values/tag.ts";
 
@@ -39,20 +40,23 @@ export interface Proving {
   isResync: boolean;
 }
 
-/** Lists each new snapshot once, and each day the newest that is sound. */
+/** Lists each new snapshot once, each day the newest that is sound in each place, and on a resync every backup's latest. */
 export async function proveSnapshots(proving: Proving): Promise<void> {
   const { tasks, runs } = proving;
   const backups = tasks.filter(needsProof).sort((a, b) => (b.runs.lastSuccess ?? 0) - (a.runs.lastSuccess ?? 0));
   const flawOf = flawFinder(proving);
-  let [listings, hasSoundOne] = [0, false];
+  const soundPlaces = new Set<string>();
+  let listings = 0;
   for (const task of backups) {
     const facts = runs.get(task.id) ?? {};
     const { listing } = facts;
-    const isDue = !listing || ((proving.isResync || listing.dueAt <= Date.now()) && (!hasSoundOne || listing.doubt));
+    const place = String(bucketsOfLatest(task, facts));
+    const isDue =
+      !listing || proving.isResync || (listing.dueAt <= Date.now() && (!soundPlaces.has(place) || listing.doubt));
     if (isDue && facts.snapshotAt !== undefined && listings++ < MOST_LISTINGS_PER_SYNC)
       facts.listing = await list(task, facts, proving);
     facts.doubt = flawOf(facts.snapshotTag) ?? (facts.listing ? facts.listing.doubt : NOT_LISTED_YET);
-    hasSoundOne ||= !facts.doubt;
+    if (!facts.doubt) soundPlaces.add(place);
   }
 }
 
@@ -69,15 +73,16 @@ function flawFinder({ tasks, labels, runs }: Proving): (tag: string | undefined)
 
 async function list(task: HeldTask, facts: RunFacts, proving: Proving): Promise<SnapshotListing> {
   const at = Date.now();
-  const listing = { at, ofSuccess: task.runs.lastSuccess ?? 0, dueAt: nextDaily(proving.clusterId, at) };
-  const buckets = bucketsOf(task.properties);
+  const { foundIn } = facts.listing ?? {};
+  const listing = { at, foundIn, ofSuccess: task.runs.lastSuccess ?? 0, dueAt: nextDaily(proving.clusterId, at) };
+  const buckets = bucketsOfLatest(task, facts);
   try {
     const { snapshotTag: tag, snapshotAt = at } = facts;
     const filter = { buckets, clusterId: proving.clusterId, ...(tag ? { tag } : { since: snapshotAt - DAY_MS }) };
     const listed = await proving.manager.recovery.list(proving.clusterId, filter);
     const [snapshot] = listed.filter(({ taskId }) => taskId === task.id).sort((a, b) => b.takenAt - a.takenAt);
     facts.snapshotTag ??= snapshot?.tag;
-    if (snapshot) return { ...listing, doubt: await countItsNodes(snapshot, task, proving) };
+    if (snapshot) return { ...listing, foundIn: buckets, doubt: await countItsNodes(snapshot, task, proving) };
     const message = `its snapshot ${tag ? `${tag} ` : ""}is not in ${buckets.join(" or ")}, or there is no such bucket`;
     return { ...listing, doubt: { reason: "Missing", message } };
   } catch (error) {

@@ -156,7 +156,8 @@ export class Sync {
     await this.#tendLeftovers(inManager, {
       readHosts: async () => (await readDatabase(this.#calls.manager, inManager.id, this.#facts)).hostIds,
       noteAbandoned: async (restore) => {
-        planner.registration &&= await noteAbandoned(this.#sources.manager, planner.registration, restore);
+        const held = planner.registration;
+        if (held) planner.registration = (await noteAbandoned(this.#sources.manager, held, restore)) ?? held;
       },
     });
     if (!record.observeOnly) {

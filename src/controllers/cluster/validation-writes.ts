@@ -1,5 +1,6 @@
 import type { ManagerClient } from "../../manager/client.ts";
 import type { PolicySpec } from "../../resources/policy.ts";
+import { SECOND_MS } from "../../shared/time.ts";
 import { readValidation } from "../../snapshots/validations.ts";
 import type { AnyTask } from "../../tasks/model.ts";
 import { isRunning } from "../../tasks/model.ts";
@@ -7,6 +8,8 @@ import type { ValidationTask } from "../../tasks/plan/validations.ts";
 import { desiredValidations, differs, isPolicyValidation, verifyProblem } from "../../tasks/plan/validations.ts";
 import type { Report } from "../../tasks/status/report.ts";
 import type { Attempts } from "./attempts.ts";
+
+const RESULT_KEPT_MS = 5 * SECOND_MS;
 
 export interface ValidationWrites {
   hasWritten: boolean;
@@ -48,9 +51,15 @@ export async function writeValidations(
       await attempt(task.name, task, () => manager.updateTask(clusterId, held, { ...task, start: held.start }));
   }
   for (const held of ours.values()) {
-    const { found } = await readValidation(manager, clusterId, held, earlier);
-    if (!found?.brokenTags.length) await attempt(held.name, [], () => remove(held));
+    if (!(await isKept(manager, clusterId, held, earlier))) await attempt(held.name, [], () => remove(held));
     else if (held.enabled) await attempt(held.name, [], () => manager.disableTask(clusterId, held));
   }
   return result;
+}
+
+async function isKept(manager: ManagerClient, clusterId: string, held: ValidationTask, earlier: Report | undefined) {
+  const { found } = await readValidation(manager, clusterId, held, earlier);
+  // Whoever has run a kept one by hand is still to read its result.
+  const isAwaited = !held.enabled && (isRunning(held) || Date.now() - (found?.at ?? 0) < RESULT_KEPT_MS);
+  return isAwaited || Boolean(found?.brokenTags.length);
 }

@@ -99,7 +99,7 @@ export class DrillSteps implements JobSteps {
     const startedAt = Date.parse(writer.status.startedAt ?? "");
     const isOver = Date.now() > startedAt + durationOf(spec, "timeout");
     const restore = (await this.uses.jobs.restores.readLive(scratch))?.status;
-    const ending = restore && endingOf(restore);
+    const ending = restore && endingOf(restore, spec);
     if (ending) return this.#end(ending);
     if (isOver)
       return this.#end(timedOut(restore, writer.status.message ?? "", spec.timeout ?? DRILL_DEFAULTS.timeout));
@@ -119,10 +119,8 @@ export class DrillSteps implements JobSteps {
   }
 
   /** A refusal may pass, as when a quota is raised or the template mended, so it is tried until the timeout. */
-  async #provision(
-    { name, uid }: ObjectName & { uid?: string },
-    { from, keyspace, template }: DrillSpec,
-  ): Promise<void> {
+  async #provision({ name, uid }: ObjectName & { uid?: string }, spec: DrillSpec): Promise<void> {
+    const { from, keyspace, template } = spec;
     const { writer } = this.turn;
     const { scratch } = this.uses;
     await this.#requireSource();
@@ -138,7 +136,7 @@ export class DrillSteps implements JobSteps {
         });
       }
       // With a time, a source that has had several databases needs no tag.
-      const before = formatTime(Date.parse(writer.status.startedAt ?? "") + SECOND_MS);
+      const before = formatTime(Date.parse(writer.status.startedAt ?? "") + durationOf(spec, "timeout"));
       await scratch.create(SCYLLA_RESTORE, writer.job, name, { spec: { cluster: name, from, keyspace, before } });
     } catch (error) {
       if (!(error instanceof KubernetesError) || ![400, 403, 422].includes(error.status)) throw error;

@@ -2,7 +2,7 @@ import type { Drill, DrillResult, DrillSpec, DrillStatus } from "../../resources
 import { SCRATCH_LABEL } from "../../resources/drill.ts";
 import { mappingAt } from "../../resources/pod-metadata.ts";
 import type { RestoreStatus } from "../../resources/restore.ts";
-import { INCOMPLETE } from "../../resources/restore.ts";
+import { INCOMPLETE, LEFT_EMPTY } from "../../resources/restore.ts";
 import type { Mapping } from "../../shared/json.ts";
 import { isMapping } from "../../shared/json.ts";
 import { clip } from "../../shared/text.ts";
@@ -47,15 +47,17 @@ const NOT_THE_SNAPSHOTS_FAULT = [
 ];
 
 /** Undefined while the restore goes on. */
-export function endingOf(restore: RestoreStatus): Ending | undefined {
+export function endingOf(restore: RestoreStatus, { keyspace, from }: DrillSpec): Ending | undefined {
   const { phase, reason = "", snapshotTag } = restore;
   if (phase === "Succeeded") {
     const seconds = secondsOf(restore);
     const message = `in ${formatInterval(seconds)}, ${restore.message}`;
     // A drill asks whether the data can be had back, and an older or a smaller snapshot does not show that.
-    const fallsShort = restore.unfitNewer || restore.checks?.some((check) => check.startsWith(INCOMPLETE));
-    return fallsShort
-      ? { result: "Failed", snapshotTag, message: `the latest data did not come back whole: ${message}` }
+    const says = (caveat: string) => restore.checks?.some((check) => check.startsWith(caveat));
+    const lacksTables = !keyspace && !from.backup && says(LEFT_EMPTY);
+    const advice = lacksTables ? "; if no backup is meant to hold those, leave them out with the drill's keyspace" : "";
+    return restore.unfitNewer || says(INCOMPLETE) || lacksTables
+      ? { result: "Failed", snapshotTag, message: `the latest data did not come back whole: ${message}${advice}` }
       : { result: "Succeeded", snapshotTag, seconds, message };
   }
   if (phase !== "Failed") return undefined;

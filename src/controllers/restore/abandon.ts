@@ -1,13 +1,14 @@
 import type { ClusterJobs } from "../../kubernetes/jobs.ts";
+import type { ManagerClient } from "../../manager/client.ts";
 import { hasEnded } from "../../resources/job.ts";
 import type { ObjectName } from "../../resources/names.ts";
 import { keyOf } from "../../resources/names.ts";
-import { holdingsByName } from "../../snapshots/holdings.ts";
+import { type Holdings, holdingsByName } from "../../snapshots/holdings.ts";
 import { discardRestore, noteAbandoned, readUndo } from "../../snapshots/restore-tasks.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
 import { isGoingOn } from "../../tasks/model.ts";
 import { foreignOwnerError } from "../../tasks/plan/registration.ts";
-import { isOpen, restoreRecords } from "../../tasks/restores.ts";
+import { isOpen, type RestoreRecord, restoreRecords } from "../../tasks/restores.ts";
 import type { JobUses } from "../job-controller.ts";
 import { JobWriter } from "../job-status.ts";
 
@@ -41,7 +42,7 @@ export async function abandonRestore(
 
     const cql = await readUndo(manager, holdings.id, record);
     if (!isDryRun) {
-      await noteAbandoned(manager, holdings.registration, record);
+      await note(uses, manager, holdings, record);
       await discardRestore(manager, holdings.id, record);
       if (job)
         await new JobWriter(job, jobs.restores, uses)
@@ -53,4 +54,13 @@ export async function abandonRestore(
   } finally {
     await claim.release();
   }
+}
+
+/** The database of a cluster that was deleted never comes back, and its source must not stay pinned for that. */
+async function note({ clusters }: JobUses, manager: ManagerClient, { registration }: Holdings, record: RestoreRecord) {
+  if ((await noteAbandoned(manager, registration, record)) || !clusters.watcher.items.has(registration.name)) return;
+  throw new Impossible(
+    "NodesDown",
+    "Manager cannot note which snapshots are half restored while the database is down; try again when it is up",
+  );
 }

@@ -49,10 +49,15 @@ export function describeUnfitNewer(
   spec: RestoreSpec,
   targetId: string,
 ): string | undefined {
+  const holdsOnlyOthers = (backup: string | undefined) => {
+    const tables = [...new Set(known.flatMap((snapshot) => (snapshot.backup === backup ? snapshot.tables : [])))];
+    return userTables(tables).length > 0 && selectTables(tables, spec.keyspace).selected.length === 0;
+  };
   const isMeant = (backup: string | undefined, takenAt: number) =>
     takenAt > chosen.takenAt &&
     takenAt < (spec.before ? Date.parse(spec.before) : Infinity) &&
-    backup === (spec.from?.backup ?? backup);
+    backup === (spec.from?.backup ?? backup) &&
+    !holdsOnlyOthers(backup);
   const flaws = known
     .filter((snapshot) => isMeant(snapshot.backup, snapshot.takenAt) && !isOfTarget(snapshot, spec, targetId))
     .flatMap((snapshot) => {

@@ -60,7 +60,7 @@ export class Launch {
     const { writer } = this.turn;
     const { snapshotTag: tag, location: buckets = [], sourceClusterId: clusterId } = writer.status;
     if (tag) return this.#finder.read({ tag, buckets, clusterId });
-    const chosen = await this.#finder.choose(this.spec);
+    const chosen = await this.#finder.choose(this.spec, { awaitsRuns: !this.spec.dryRun });
     await writer.update(choiceStatus(chosen));
     return chosen;
   }

@@ -107,7 +107,10 @@ export function describeFailure(
 ): string {
   const goOn = `set attempt to ${attempt + 1}`;
   if (["NameUsed", "TaskLost", "Abandoned"].includes(reason) || (reason === "InvalidSpec" && !hasBegun)) return message;
-  if (!hasBegun) return `${message}. Nothing was changed; to try again, ${goOn}`;
+  const another = ["NoSnapshot", "Broken", "Incomplete", "SharedTag"].includes(reason)
+    ? ", or for another snapshot than one that it has chosen, use another name"
+    : "";
+  if (!hasBegun) return `${message}. Nothing was changed; to try again, ${goOn}${another}`;
   return `${message}. The cluster is half restored; to go on, ${goOn}, or give it up with \`scylla-task-sync restore abandon ${name}\``;
 }
 

@@ -7,18 +7,19 @@ import type { RestoreSpec } from "../../resources/restore.ts";
 import { tagOf } from "../../resources/restore.ts";
 import { DAY_MS } from "../../shared/time.ts";
 import type { KnownSnapshot, StoredSnapshot } from "../../snapshots/describe.ts";
-import { describer, earlierIdsOf, joinBuckets } from "../../snapshots/describe.ts";
+import { backupNameOf, describer, earlierIdsOf, joinBuckets } from "../../snapshots/describe.ts";
 import type { Holdings, Target } from "../../snapshots/holdings.ts";
 import { bucketsOfSource, findSource, holdingsById, mayRestoreFrom } from "../../snapshots/holdings.ts";
 import { Impossible } from "../../snapshots/setbacks.ts";
 import { hasSchema } from "../../snapshots/tables.ts";
 import { readBrokenTags } from "../../snapshots/validations.ts";
-import { bucketsOf } from "../../tasks/model.ts";
-import type { TaskReport } from "../../tasks/status/report.ts";
+import { bucketsOf, isBackup } from "../../tasks/model.ts";
+import { bucketsOfLatest } from "../../tasks/status/report.ts";
 import { isAtLeast } from "../../values/version.ts";
 import type { JobUses } from "../job-controller.ts";
 import { describeUnfitNewer, latestCandidates, noLatest } from "./choice.ts";
 import { findLatest } from "./latest.ts";
+import { requireNoRun } from "./pinning.ts";
 
 /** A snapshot, with the tables that it holds itself. */
 export interface Chosen {
@@ -47,13 +48,20 @@ export class SnapshotFinder {
     private readonly target: Target,
   ) {}
 
-  async choose(spec: RestoreSpec): Promise<Chosen> {
-    const { buckets, clusterIds, backups = [] } = await this.#locateSource(spec);
+  /** With `awaitsRuns`, the latest is not chosen while a run of the source's may yet purge it. */
+  async choose(spec: RestoreSpec, { awaitsRuns = false } = {}): Promise<Chosen> {
+    const { buckets, clusterIds, holdings } = await this.#locateSource(spec);
     const tag = tagOf(spec);
     if (tag) return this.#chooseByTag(spec, tag, buckets, clusterIds);
+    if (awaitsRuns && holdings && holdings.id !== this.target.id) requireNoRun(holdings, buckets);
+    const backups = holdings?.report?.tasks.filter(({ isRecurring, isRetired }) => isRecurring && !isRetired) ?? [];
     const until = spec.before === undefined ? undefined : Date.parse(spec.before);
     let known: KnownSnapshot[] = [];
-    for (const since of until === undefined ? [undefined] : [until - RECENT_MS, undefined]) {
+    // Where a backup takes only a part, the whole may be of any age.
+    const areAllWhole = holdings?.tasks
+      .filter(isBackup)
+      .every(({ properties }) => !properties.keyspace && !properties.dc);
+    for (const since of until && areAllWhole ? [Math.min(until, Date.now()) - RECENT_MS, undefined] : [undefined]) {
       known = await this.#describe(await this.#list(buckets, clusterIds, { since, until }), clusterIds);
       const candidates = latestCandidates(known, spec, this.target.id).slice(0, MOST_CANDIDATES_READ);
       const chosen = await findLatest(candidates, spec, this);
@@ -70,7 +78,7 @@ export class SnapshotFinder {
     if (!own)
       throw new Impossible(
         "NoSnapshot",
-        `there is no snapshot ${tag} in ${buckets.join(" or ")}; it may have been purged, or the bucket may not exist`,
+        `there is no snapshot ${tag} in ${buckets.join(" or ")}; it may have been purged, be in an earlier location, or the bucket may not exist`,
       );
     const other = listed.find(
       (snapshot) => snapshot !== own && snapshot.buckets.some((bucket) => own.buckets.includes(bucket)),
@@ -114,19 +122,27 @@ export class SnapshotFinder {
   /** The first of `clusterIds` is the source's present one. They are absent where a whole bucket is meant. */
   async #locateSource({
     from = {},
-  }: RestoreSpec): Promise<{ buckets: string[]; clusterIds?: string[]; backups?: TaskReport[] }> {
+  }: RestoreSpec): Promise<{ buckets: string[]; clusterIds?: string[]; holdings?: Holdings }> {
     if (from.location) return { buckets: bucketsOf(from), clusterIds: from.clusterId ? [from.clusterId] : undefined };
     const { cluster } = this.target;
     const name = { namespace: from.namespace ?? cluster.namespace, name: from.cluster ?? cluster.name };
     const holdings = await findSource(this.uses, this.manager, this.target, name);
-    const buckets = bucketsOfSource(this.uses, holdings);
+    const ofBackup = holdings.tasks
+      .filter((task) => from.backup && isBackup(task) && backupNameOf(task) === from.backup)
+      .flatMap((task) => [
+        ...bucketsOf(task.properties),
+        ...bucketsOfLatest(
+          task,
+          holdings.report?.tasks.find(({ id }) => id === task.id),
+        ),
+      ]);
+    const buckets = ofBackup.length ? [...new Set(ofBackup)].sort() : bucketsOfSource(this.uses, holdings);
     if (buckets.length === 0)
       throw new Impossible(
         "NoSnapshot",
         `${keyOf(name)} has no backup, so its bucket is not known; set from.cluster or from.location`,
       );
-    const backups = holdings.report?.tasks.filter(({ isRecurring, isRetired }) => isRecurring && !isRetired);
-    return { buckets, clusterIds: [holdings.id, ...earlierIdsOf(holdings)], backups };
+    return { buckets, clusterIds: [holdings.id, ...earlierIdsOf(holdings)], holdings };
   }
 
   async #describe(snapshots: StoredSnapshot[], clusterIds: string[] | undefined): Promise<KnownSnapshot[]> {
@@ -157,9 +173,10 @@ export class SnapshotFinder {
       const query = { buckets: [bucket], clusterId, mayTakeLong: true, ...filter };
       const snapshots = await this.manager.recovery.list(this.target.id, query).catch((error) => {
         if (!(error instanceof ManagerRefusal)) throw error;
+        const remedy = buckets.length > 1 ? "; to go by another bucket alone, set from.backup or from.location" : "";
         throw new Impossible(
           "NotListed",
-          `the nodes of ${keyOf(this.target.cluster)} cannot list ${bucket}: ${error.message}`,
+          `the nodes of ${keyOf(this.target.cluster)} cannot list ${bucket}: ${error.message}${remedy}`,
         );
       });
       listings.push({ bucket, snapshots });

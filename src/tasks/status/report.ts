@@ -1,6 +1,7 @@
 import type { PolicySpec } from "../../resources/policy.ts";
 import type { ShownType, TaskName } from "../../resources/task-types.ts";
 import type { Scheduled } from "../coming-runs.ts";
+import { bucketsOf, type Task } from "../model.ts";
 import type { Pin } from "../plan/pins.ts";
 import type { Sighting } from "../plan/step.ts";
 import type { DrillReport, Restored } from "./drills.ts";
@@ -84,8 +85,15 @@ export interface SnapshotListing {
   /** When to list it again. */
   dueAt: number;
   failingSince?: number;
+  foundIn?: string[];
   doubt?: Doubt;
 }
+
+/** A backup's latest snapshot stays where it is when its location changes. */
+export const bucketsOfLatest = (
+  { properties }: Pick<Task, "properties">,
+  known?: { listing?: SnapshotListing },
+): string[] => known?.listing?.foundIn ?? bucketsOf(properties);
 
 export interface Doubt {
   /** `NotListed` leaves the question open. With any other, the snapshot is known not to do. */

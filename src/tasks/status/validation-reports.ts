@@ -46,7 +46,7 @@ export function reportValidation(
   const error: TaskError | undefined = isPaused(held)
     ? {
         reason: "Paused",
-        message: ["paused: it is suspended, or verify no longer asks for it", cause]
+        message: ["paused: it is suspended, or is kept without verify until `task run` finds nothing broken", cause]
           .filter(Boolean)
           .join("; last run: "),
       }
