@@ -1,6 +1,6 @@
 import type { Drill } from "../../resources/drill.ts";
 import { keyOf } from "../../resources/names.ts";
-import type { Restore } from "../../resources/restore.ts";
+import { LEFT_EMPTY, type Restore } from "../../resources/restore.ts";
 import { formatTime, MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
 import { durationOf, nextDrillAfter, readDrillSpec } from "../desired/drill-spec.ts";
 import type { DrillState } from "./verdicts.ts";
@@ -70,7 +70,7 @@ export function lastRestored(drills: Drill[], restores: Restore[], known?: Resto
     return success ? { at: Date.parse(success.endedAt), seconds: success.seconds ?? 0 } : [];
   });
   const inEarnest = restores.flatMap(({ spec, status }) =>
-    status.phase === "Succeeded" && !spec.keyspace
+    status.phase === "Succeeded" && spec.into !== "ExistingTables" && !status.message?.includes(LEFT_EMPTY)
       ? { at: Date.parse(status.endedAt ?? ""), seconds: secondsOf(status) }
       : [],
   );
