@@ -14,6 +14,8 @@ import { NIGHTLY, openSite, useStack } from "../support/stack.ts";
 
 vi.setConfig({ maxConcurrency: 6 });
 const stack = useStack();
+// Redis would take its own port plus 10,000, which may be any connection's.
+const BUS_PORT = await freePort();
 const LEAST_ACL = /^user sync [^`]+/m.exec(readFileSync("docs/redis.md", "utf8"))[0].replace(/\s+/g, " ");
 const asSync = ({ url }) => ({ REDIS_URL: url.replace("//", "//sync@"), REDIS_PASSWORD: "PASSWORD" });
 // In a failover, Sentinel closes every connection; ioredis then sends the command again.
@@ -181,7 +183,11 @@ describe.concurrent("the service", () => {
   });
 
   test.for([
-    ["cluster mode", ["cluster-enabled yes", LEAST_ACL], /cluster mode.*use a single primary/],
+    [
+      "cluster mode",
+      ["cluster-enabled yes", `cluster-port ${BUS_PORT}`, LEAST_ACL],
+      /cluster mode.*use a single primary/,
+    ],
     ["an ACL without streams", [`${LEAST_ACL} -@stream`], /does not allow XADD, XTRIM; give its user the ACL/],
   ])("refuses %s at start", async ([, config, reason], context) => {
     const service = await startUnready(context, asSync(await serve(context, { config })));
