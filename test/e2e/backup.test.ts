@@ -41,6 +41,21 @@ describe.concurrent("a ScyllaBackup", () => {
     expect(onDemand(site)).toEqual([]);
   });
 
+  test("does not keep a later backup from finding the snapshots that Manager has lost", async (context) => {
+    const site = await openRecoverySite(stack, context, { backups: [], nights: 0 });
+    const take = async (name) => {
+      await site.backups.create(name, { cluster: "db", location: ["s3:vault"], keepDays: 60 });
+      return site.backups.shows(name, "Succeeded");
+    };
+    const { taskId } = await take("lost");
+    site.manager.wipe();
+    await site.resync();
+    await take("later");
+    await site.edit({ backups: [NIGHTLY] });
+    const orphans = () => site.manager.cluster(site.key()).labels["scylla-task-sync.dev/orphaned-snapshots"];
+    await context.expect.poll(orphans, { timeout: 10_000 }).toContain(taskId);
+  });
+
   test("fails where a node is left out or the request is unclear, and stops when it is deleted", async (context) => {
     const { expect } = context;
     const site = await openRecoverySite(stack, context, {

@@ -5,6 +5,7 @@ import { comingRunTimes } from "../coming-runs.ts";
 import { LABEL, readList, writeList } from "../labels.ts";
 import type { Labels, Listing, Snapshot } from "../model.ts";
 import { bucketsOf } from "../model.ts";
+import { isOnDemand } from "../on-demand.ts";
 import { asRetention, FALLBACK_DAYS } from "./retention.ts";
 import type { KnownBackup, Planning, Step } from "./step.ts";
 
@@ -52,7 +53,9 @@ export function surveyBuckets(steps: Step[], planning: Planning): Survey {
   const { held, records, owner, facts, lost = [] } = planning;
   const survey: Survey = { orphans: [], needsNewId: false, unlisted: new Map(), isComplete: true };
   const backups = held.filter(ownsSnapshots);
-  const inUse = new Set(backups.flatMap(({ properties }) => bucketsOf(properties)));
+  // A ScyllaBackup has looked only for what its own run would purge.
+  const surveyed = backups.filter((task) => !isOnDemand(task));
+  const inUse = new Set(surveyed.flatMap(({ properties }) => bucketsOf(properties)));
   // Nothing is lost with a registration that we have just made, and that holds only repairs of ours.
   const provisional = records[LABEL.provisionalId];
   const canMove =
