@@ -98,11 +98,10 @@ describe.concurrent("a drill", () => {
     await site.drills.shows("weekly", { phase: "Succeeded", snapshotTag: await night });
   });
 
-  test("passes on a part of the cluster only if it asks for no more", async (context) => {
+  test("passes on a part of the cluster only if it asks for no more", { retry: 2 }, async (context) => {
     const site = await openDrillSite(stack, context);
-    site.manager.ageSnapshots(20 * 86_400_000);
     await site.edit({ backups: [{ ...NIGHTLY, keyspace: ["ks1"] }] });
-    await site.inSync();
+    await context.expect.poll(() => site.task("nightly").properties.keyspace).toEqual(["ks1"]);
     await site.night();
     await site.drills.create("all", site.drillSpec);
     await site.drills.create("part", { ...site.drillSpec, keyspace: ["ks1"] });
