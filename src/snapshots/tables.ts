@@ -1,4 +1,4 @@
-import { tableFilter } from "../values/globs.ts";
+import { tableFilter, unmatchedGlob } from "../values/globs.ts";
 
 /** ScyllaDB's own tables, and those that it keeps beside a user's. Manager restores none of their schema. */
 const NOT_A_USERS = /^system(_\w*)?\.|^audit\.audit_log$|_scylla_cdc_log$|\$paxos$/;
@@ -15,7 +15,7 @@ export const hasSchema = (tables: string[]): boolean => tables.some((table) => t
 /** `unmatched` is a pattern that selects none of them, as a misspelt one does. */
 export function selectTables(tables: string[], globs: string[] = ["*"]): { selected: string[]; unmatched?: string } {
   const selected = userTables(tables).filter(tableFilter(globs));
-  return { selected, unmatched: globs.find((glob) => !glob.startsWith("!") && !selected.some(tableFilter([glob]))) };
+  return { selected, unmatched: unmatchedGlob(globs, selected, tableFilter) };
 }
 
 /** One that matches no table, as a misspelt one does, would let through what it was to spare. */

@@ -55,3 +55,7 @@ export function globFilter(globs: string[]): (name: string) => boolean {
 /** For names as `keyspace.table`. A pattern with no dot stands for whole keyspaces. */
 export const tableFilter = (globs: string[]) =>
   globFilter(globs.map((glob) => (glob.includes(".") ? glob : `${glob}.*`)));
+
+/** The first pattern that is to include something and matches none of the names, as a misspelt one does. */
+export const unmatchedGlob = (globs: string[], names: string[], filter = globFilter): string | undefined =>
+  globs.find((glob) => !glob.startsWith("!") && !names.some(filter([glob])));

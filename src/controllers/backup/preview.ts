@@ -5,7 +5,7 @@ import type { ScyllaCluster } from "../../resources/scylla-cluster.ts";
 import { locate } from "../../snapshots/holdings.ts";
 import { asSetback, Impossible, Waiting } from "../../snapshots/setbacks.ts";
 import type { DatabaseNode, Task } from "../../tasks/model.ts";
-import { globFilter, tableFilter } from "../../values/globs.ts";
+import { tableFilter, unmatchedGlob } from "../../values/globs.ts";
 import type { JobUses } from "../job-controller.ts";
 import { backupProperties } from "./properties.ts";
 
@@ -17,14 +17,12 @@ export async function requireMatches(
   { keyspace = [], dc = [] }: BackupSpec,
   nodes: DatabaseNode[],
 ): Promise<void> {
-  const findUnmatched = (patterns: string[], names: string[], filter: typeof globFilter) =>
-    patterns.find((pattern) => !pattern.startsWith("!") && !names.some(filter([pattern])));
   const datacenters = [...new Set(nodes.map((node) => node.dc))];
-  const unknown = findUnmatched(dc, datacenters, globFilter);
+  const unknown = unmatchedGlob(dc, datacenters);
   if (unknown)
     throw new Impossible("UnknownDatacenter", `${JSON.stringify(unknown)} matches none of ${datacenters.join(", ")}`);
   const { tables } = await manager.recovery.tryBackup(clusterId, properties);
-  const unmatched = findUnmatched(keyspace, tables, tableFilter);
+  const unmatched = unmatchedGlob(keyspace, tables, tableFilter);
   if (unmatched)
     throw new Impossible("NoTable", `no table that would be backed up matches ${JSON.stringify(unmatched)}`);
 }
